@@ -1,0 +1,3 @@
+from asrmap.cli import main
+
+main()

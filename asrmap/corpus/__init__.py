@@ -1,0 +1,1 @@
+"""Utterances, their labels, and passes over them."""

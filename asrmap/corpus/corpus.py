@@ -1,0 +1,60 @@
+"""A corpus: utterances that are read when they are needed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from asrmap.arrays import Floats
+
+
+class AudioSource(Protocol):
+    def read(self, sample_rate: int) -> Floats:
+        """Mono float32 samples on the scale of 16-bit integers. UtteranceError if there are none to be had."""
+
+
+class FeatureSource(Protocol):
+    def read(self) -> Floats:
+        """Stored (T, D) float32 output of an analysis. UtteranceError if it cannot be read."""
+
+
+@dataclass(frozen=True)
+class Utterance:
+    """`text` is the transcript as it was written, or None. There is `audio`, `features` or both.
+
+    An utterance that is cut from a longer recording names it, and the second in it where it starts.
+    """
+
+    id: str
+    speaker: str
+    text: str | None = None
+    audio: AudioSource | None = None
+    features: FeatureSource | None = None
+    recording: str | None = None
+    start: float = 0.0
+
+
+class Failure(NamedTuple):
+    """An utterance that could not be used, and why."""
+
+    id: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Utterances in byte order of their ids, and those that were seen to be unusable on opening it."""
+
+    utterances: tuple[Utterance, ...]
+    failures: tuple[Failure, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.utterances)
+
+    def __iter__(self) -> Iterator[Utterance]:
+        return iter(self.utterances)
+
+    def by_speaker(self) -> dict[str, list[Utterance]]:
+        speakers: dict[str, list[Utterance]] = {}
+        for utterance in self.utterances:
+            speakers.setdefault(utterance.speaker, []).append(utterance)
+        return speakers

@@ -1,0 +1,1 @@
+"""Gaussian mixtures: the type, its likelihoods, statistics and updates."""

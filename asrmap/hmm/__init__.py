@@ -1,0 +1,1 @@
+"""Acoustic models, the graphs built from them, and search over those graphs."""

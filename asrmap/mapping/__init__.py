@@ -1,0 +1,1 @@
+"""Cross-lingual mapping of acoustic models, after Huerta."""

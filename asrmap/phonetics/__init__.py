@@ -1,0 +1,1 @@
+"""Phone sets, phonological similarity and lexicons."""
