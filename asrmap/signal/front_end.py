@@ -43,6 +43,11 @@ class FrontEnd:
     splice: tuple[int, int] = (0, 0)
     transform: Floats | None = None
 
+    @property
+    def frame_period(self) -> float:
+        """Seconds from one frame to the next: the usual 10 ms if the analysis is not known."""
+        return self.analysis.frame_period if self.analysis else 0.01
+
     def known_analysis(self) -> Analysis:
         if self.analysis is None:
             raise AsrmapError(

@@ -1,0 +1,110 @@
+"""Log likelihoods of states: a blocked matrix product with a fused log-sum-exp.
+
+The unit of work is one state on a block of 16 frames, so a search pays only for the states that it reaches.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from asrmap.arrays import Floats, Ints, offsets_of
+from asrmap.errors import AsrmapError
+from asrmap.gmm.density import LOG_ZERO, polynomial_coefficients, polynomial_terms
+from asrmap.gmm.lanes import LANES, add, constant, exp_below, load, load_one, log, maximum, multiply_add, store
+from asrmap.gmm.mixture import MixtureBank
+from asrmap.jit import kernel
+
+GROUP = 4  # Gaussians whose sums are kept in registers together
+TILE = 16  # blocks of frames that a state is scored on while its coefficients are in the cache
+
+
+class Tables(NamedTuple):
+    coefficients: Floats  # (groups, terms, GROUP); a stream's are zero on the terms of other streams
+    groups: Ints  # (streams, states + 1): where each mixture's groups start
+    exponents: Floats  # (streams, states)
+
+
+class StateScorer:
+    """The banks of a model's streams, laid out for the kernel."""
+
+    def __init__(self, streams: Sequence[MixtureBank], stream_weights: Floats | None = None) -> None:
+        self._full = [bank.components.is_full for bank in streams]
+        self._edges = offsets_of([bank.dimension for bank in streams])
+        centres = [bank.components.means.mean(axis=0).astype(np.float32) for bank in streams]
+        self._centre = np.concatenate(centres)
+        rows = [polynomial_coefficients(bank.components, centre) for bank, centre in zip(streams, centres, strict=True)]
+        columns = offsets_of([block.shape[1] for block in rows])
+        count = len(streams[0])
+        starts = offsets_of(np.concatenate([-(-bank.sizes // GROUP) for bank in streams]))
+        groups = np.stack([starts[n * count : (n + 1) * count + 1] for n in range(len(streams))])
+        coefficients = np.zeros((starts[-1], columns[-1], GROUP), np.float32)
+        coefficients[:, 0] = LOG_ZERO  # what pads a group
+        for n, bank in enumerate(streams):
+            group, place = np.divmod(np.arange(len(bank.owners)) - bank.offsets[bank.owners], GROUP)
+            group += groups[n, bank.owners]
+            coefficients[group, 0, place] = 0
+            coefficients[group, columns[n] : columns[n + 1], place] = rows[n]
+        exponents = np.ones((len(streams), count)) if stream_weights is None else stream_weights.T
+        self.tables = Tables(coefficients, groups, np.ascontiguousarray(exponents, np.float32))
+
+    def blocks(self, frames: Floats) -> Floats:
+        """(T, D) frames as the kernel takes them: (blocks, terms, LANES)."""
+        if frames.shape[1] != len(self._centre):
+            raise AsrmapError(
+                f"the model takes {len(self._centre)} values a frame, and the features have {frames.shape[1]}: "
+                "check the model's feature configuration"
+            )
+        centred = np.zeros((len(frames) + -len(frames) % LANES, frames.shape[1]), np.float32)
+        np.subtract(frames, self._centre, out=centred[: len(frames)], casting="same_kind")
+        parts = np.split(centred, self._edges[1:-1], axis=1)
+        terms = [polynomial_terms(part, full=full) for part, full in zip(parts, self._full, strict=True)]
+        joined = terms[0] if len(terms) == 1 else np.hstack(terms)
+        return np.ascontiguousarray(joined.reshape(-1, LANES, joined.shape[1]).transpose(0, 2, 1))
+
+    def log_likelihoods(self, frames: Floats, states: Ints | None = None) -> Floats:
+        """(T, states) in single precision, for all states or the given ones."""
+        chosen = np.arange(self.tables.exponents.shape[1]) if states is None else states.astype(np.int64)
+        blocks = self.blocks(frames)
+        scores = np.empty((len(chosen), len(blocks) * LANES), np.float32)
+        _score_states(*self.tables, chosen, blocks, scores)
+        return scores[:, : len(frames)].T
+
+
+@kernel
+def score_block(
+    coefficients: Floats, groups: Ints, exponents: Floats, state: int, blocks: Floats, block: int, out: Floats, at: int
+) -> None:
+    """Store one state's log likelihoods on one block of frames from place `at` of `out`."""
+    terms = blocks.shape[1]
+    zero = constant(0.0)
+    result = zero
+    for stream in range(len(groups)):
+        peak, total = constant(LOG_ZERO), zero
+        for group in range(groups[stream, state], groups[stream, state + 1]):
+            first = second = third = fourth = zero
+            for term in range(terms):
+                values = load(blocks, (block * terms + term) * LANES)
+                place = (group * terms + term) * GROUP
+                first = multiply_add(load_one(coefficients, place), values, first)
+                second = multiply_add(load_one(coefficients, place + 1), values, second)
+                third = multiply_add(load_one(coefficients, place + 2), values, third)
+                fourth = multiply_add(load_one(coefficients, place + 3), values, fourth)
+            top = maximum(maximum(maximum(first, second), maximum(third, fourth)), peak)
+            added = add(
+                add(exp_below(first, top), exp_below(second, top)), add(exp_below(third, top), exp_below(fourth, top))
+            )
+            peak, total = top, multiply_add(total, exp_below(peak, top), added)
+        result = multiply_add(constant(exponents[stream, state]), add(peak, log(total)), result)
+    store(out, at, result)
+
+
+@kernel
+def _score_states(
+    coefficients: Floats, groups: Ints, exponents: Floats, states: Ints, blocks: Floats, scores: Floats
+) -> None:
+    for start in range(0, len(blocks), TILE):
+        for row in range(len(states)):
+            for block in range(start, min(start + TILE, len(blocks))):
+                at = (row * len(blocks) + block) * LANES
+                score_block(coefficients, groups, exponents, states[row], blocks, block, scores, at)
