@@ -1,0 +1,95 @@
+"""Where an utterance's audio or features are, in plain fields that can be sent to another process."""
+
+from collections import OrderedDict
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Lock
+
+from asrmap.arrays import Floats
+from asrmap.errors import InputError, UtteranceError
+from asrmap.formats.audio import decode_audio, sample_span
+from asrmap.formats.kaldi.streams import open_input, read_exactly
+
+_SLOW_TO_SEEK = (".ogg", ".oga", ".opus", ".mp3")
+_CACHE_BYTES = 256 << 20
+
+
+@dataclass(frozen=True)
+class Recording:
+    """An audio file, a WAV at `offset` in an archive, or a shell `command` that prints audio when run in `path`."""
+
+    path: str
+    offset: int | None = None
+    command: str | None = None
+    channel: int | None = None
+
+    def read(self, sample_rate: int, span: tuple[float, float | None] = (0.0, None)) -> Floats:
+        try:
+            if span == (0.0, None) or self._seekable:
+                return self._decode(sample_rate, span)
+            with _lock:
+                whole = _decoded.pop((self, sample_rate), None)
+                _decoded[self, sample_rate] = whole = self._decode(sample_rate) if whole is None else whole
+                while len(_decoded) > 1 and sum(samples.nbytes for samples in _decoded.values()) > _CACHE_BYTES:
+                    _decoded.popitem(last=False)
+            return whole[slice(*sample_span(span, sample_rate, len(whole), self._name))].copy()
+        except InputError as error:
+            raise UtteranceError(str(error)) from None
+
+    @property
+    def _name(self) -> str:
+        return f"the output of `{self.command}`" if self.command else self.path
+
+    @property
+    def _seekable(self) -> bool:
+        return self.command is None and self.offset is None and not self.path.lower().endswith(_SLOW_TO_SEEK)
+
+    def _decode(self, sample_rate: int, span: tuple[float, float | None] = (0.0, None)) -> Floats:
+        source: Path | bytes = Path(self.path)
+        if self.command is not None:
+            with open_input(f"{self.command} |", self.path) as pipe:
+                source = pipe.read()
+        elif self.offset is not None:
+            with open_input(f"{self.path}:{self.offset}") as file:
+                header = read_exactly(file, 8, self.path)
+                source = header + read_exactly(file, int.from_bytes(header[4:], "little"), self.path)
+        return decode_audio(source, self._name, sample_rate, span=span, channel=self.channel)[0]
+
+
+@dataclass(frozen=True)
+class Segment:
+    """Part of a recording, in seconds. With no `end` it lasts as long as the recording."""
+
+    recording: Recording
+    start: float
+    end: float | None
+
+    def read(self, sample_rate: int) -> Floats:
+        return self.recording.read(sample_rate, (self.start, self.end))
+
+
+@dataclass(frozen=True)
+class StoredFeatures:
+    """A line of feats.scp, after its key. A command runs in `folder`."""
+
+    location: str
+    folder: str | None = None
+
+    def read(self) -> Floats:
+        from asrmap.formats.kaldi.tables import read_entry
+
+        try:
+            return read_entry(self.location, self.folder)
+        except InputError as error:
+            raise UtteranceError(str(error)) from None
+
+
+# The last recordings that had to be decoded whole, kept for their other segments.
+_decoded: OrderedDict[tuple[Recording, int], Floats] = OrderedDict()
+_lock = Lock()
+
+
+def forget_recordings() -> None:
+    """Drop what was decoded, because the files may have changed since."""
+    with _lock:
+        _decoded.clear()
