@@ -1,0 +1,81 @@
+"""From one phone set to another."""
+
+from collections.abc import Collection, Mapping
+from functools import cache
+
+from asrmap.phonetics import ipa
+from asrmap.phonetics.chart import VOWELS
+from asrmap.phonetics.phone_sets import PhoneSet, identify, table_rows, to_ipa, transcribe, without_stress
+
+Respelling = dict[str, tuple[str, ...]]
+
+_STRESS_DIGITS = {"ˈ": "1", "ˌ": "2", "": "0"}
+
+
+def stresses(phones: Collection[str]) -> dict[str, str]:
+    """The stress mark of each phone that has one."""
+    written = transcribe(phones)
+    return {phone: mark for phone, letters in written.items() for mark in ipa.STRESSES if mark in letters}
+
+
+def respelling(
+    phones: Collection[str], target: PhoneSet, *, table: Mapping[str, str] | None = None, stress: bool = False
+) -> Respelling:
+    """How the target set writes each speech phone. Phones that it has no way to write are left out.
+
+    Tones are kept where the set can write them. Stress is kept in CMUdict's phones, and with `stress` in IPA and
+    X-SAMPA.
+    """
+    sounds, marks, written = to_ipa(phones, table), stresses(phones), transcribe(phones) | dict(table or {})
+    if target == "cmudict" and identify(phones) == target and not table:
+        return {phone: (phone.upper(),) for phone in phones}
+    found: Respelling = {}
+    for phone, sound in sounds.items():
+        if target in ("ipa", "xsampa"):
+            letters = (marks.get(phone, "") if stress else "") + sound + ipa.tone(written[phone])
+            found[phone] = (letters,) if target == "ipa" else _to_xsampa(letters)
+        else:
+            digit = _STRESS_DIGITS[marks.get(phone, "")] if marks and target == "cmudict" else ""
+            found[phone] = tuple(_with_stress(name, digit) for name in to_arpabet(sound, target))
+    return {phone: sequence for phone, sequence in found.items() if sequence}
+
+
+def _with_stress(name: str, digit: str) -> str:
+    return without_stress(name) + digit if name[0] in "AEIOU" else name
+
+
+@cache
+def _arpabet_of(name: str) -> Respelling:
+    return {
+        ipa.normalise(sound) or sound: tuple(phones.split())
+        for phones, *sounds in table_rows(name)
+        for sound in " ".join(sounds).split()
+    }
+
+
+def to_arpabet(sound: str, name: str) -> tuple[str, ...]:
+    """An IPA phone of English in CMUdict's phones or BEEP's, which leave out its finer marks; empty if it has none."""
+    known = _arpabet_of(name)
+    parts = ipa.split(sound)
+    broad = "".join(part[0] + (ipa.LONG if ipa.LONG in part and part[0] in VOWELS else "") for part in parts)
+    if found := known.get(sound) or known.get(broad) or known.get(broad.replace(ipa.LONG, "")):
+        return found
+    segments = ipa.segments(sound)
+    for cut in range(len(segments) - 1, 0, -1):
+        first, rest = to_arpabet("".join(segments[:cut]), name), to_arpabet("".join(segments[cut:]), name)
+        if first and rest:
+            return first + rest
+    return ()
+
+
+@cache
+def _xsampa_of() -> dict[str, str]:
+    symbols = {letters: symbol for symbol, letters in reversed(table_rows("xsampa")) if len(letters) == 1}
+    return symbols | {digit: f"_{digit}" for digit in "123456"}
+
+
+def _to_xsampa(letters: str) -> tuple[str, ...]:
+    known = _xsampa_of()
+    if not all(letter in known for letter in letters):
+        return ()
+    return ("".join(known[letter] for letter in letters),)
