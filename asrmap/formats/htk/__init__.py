@@ -1,0 +1,1 @@
+"""The files of HTK: models, configurations, parameter files and label files."""
