@@ -1,0 +1,130 @@
+"""The `tree` file (Kaldi's ContextDependency)."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from asrmap.arrays import Ints
+from asrmap.errors import AsrmapError, InputError
+from asrmap.formats.kaldi.stream import BINARY, Reader, pack, pack_integer_list
+from asrmap.hmm.topology import Topology
+from asrmap.hmm.tree import CENTRE, CLASS, LEFT, RIGHT, Node, Split, Table, children_of, walk
+
+MAX_DEPTH = 300
+MAX_NODES = 20_000_000  # as written: the file repeats a subtree in each place where it hangs
+MAX_STATES = 1 << 28
+
+
+class Window(NamedTuple):
+    """How many phones a tree sees, and which of them is the central one."""
+
+    width: int
+    centre: int
+
+    @property
+    def keys(self) -> dict[int, int]:
+        """What each key of the file asks about."""
+        near = {self.centre - 1: LEFT, self.centre: CENTRE, self.centre + 1: RIGHT}
+        return {place: key for place, key in near.items() if 0 <= place < self.width} | {-1: CLASS}
+
+
+MONOPHONE, TRIPHONE = Window(1, 0), Window(3, 1)
+
+
+def read_tree(path: Path) -> tuple[Node, Window]:
+    reader = Reader(path)
+    reader.expect("ContextDependency")
+    window = Window(reader.integer(), reader.integer())
+    keys = window.keys
+    questions: dict[bytes, frozenset[int]] = {}
+
+    def node(depth: int) -> Node:
+        kind = reader.expect("CE", "SE", "TE", "NULL")
+        if kind == "NULL":
+            return None
+        value = reader.integer()
+        if kind == "CE":
+            return value if 0 <= value < MAX_STATES else reader.fail(f"the state number {value} is out of range")
+        if depth > MAX_DEPTH:
+            raise InputError(path, f"the tree is deeper than the limit of {MAX_DEPTH} levels")
+        if value not in keys:
+            problem = f"the tree asks about phone {value} in a window of {window.width}"
+            raise InputError(path, f"{problem}; asrmap supports one neighbour on each side (triphones) at most")
+        if kind == "TE":
+            size = reader.count("branches")
+            reader.expect("(")
+            children = tuple([node(depth + 1) for _ in range(size)])
+            reader.expect(")")
+            return Table(keys[value], children)
+        members = reader.integer_list()
+        if (question := members.tobytes()) not in questions:
+            questions[question] = frozenset(members[members >= 0].tolist())
+        reader.expect("{")
+        split = Split(keys[value], questions[question], node(depth + 1), node(depth + 1))
+        reader.expect("}")
+        return split
+
+    if reader.expect("ToPdf", "ToLength") == "ToLength":  # obsolete, and ignored by Kaldi too
+        node(0)
+        reader.expect("ToPdf")
+    root = node(0)
+    reader.expect("EndContextDependency")
+    return root, window
+
+
+def pack_tree(root: Node, preferred: Window = MONOPHONE) -> bytes:
+    """The file, with the preferred window if the tree's questions fit in it."""
+    asked = {node.key for node in walk(root) if isinstance(node, Split | Table)}
+    window = preferred if asked <= set(preferred.keys.values()) else TRIPHONE
+    place = {key: number for number, key in window.keys.items()}
+    question = cache(lambda members: pack_integer_list(sorted(members)))
+
+    @cache
+    def size(node: Node) -> int:
+        return 1 + sum(map(size, children_of(node)))
+
+    if size(root) > MAX_NODES:
+        raise AsrmapError(f"the model's tree has {size(root)} nodes in Kaldi's form, and the limit is {MAX_NODES}")
+    parts: list[bytes] = []
+    pending: list[Node | bytes] = [root]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, Split):
+            parts.append(pack("SE", place[item.key], question(item.members), "{"))
+            pending += [b"} ", item.no, item.yes]
+        elif isinstance(item, Table):
+            # The size is unsigned, which Kaldi marks by a negative byte count.
+            parts.append(pack("TE", place[item.key], b"\xfc", len(item.children).to_bytes(4, "little"), "("))
+            pending += [b") ", *reversed(item.children)]
+        else:
+            parts.append(item if isinstance(item, bytes) else pack("NULL") if item is None else pack("CE", item))
+    return pack(BINARY, "ContextDependency", *window, "ToPdf", b"".join(parts), "EndContextDependency")
+
+
+def reachable_states(root: Node, topologies: Sequence[Topology | None]) -> Ints:
+    """Every (unit, step, state) that some context leads to, sorted: (N, 3)."""
+    classes = {unit: topology.classes for unit, topology in enumerate(topologies) if topology}
+    pending = [(root, frozenset(classes), frozenset(number for each in classes.values() for number in each))]
+    seen, found = set(), set()
+    while pending:
+        node, units, numbers = item = pending.pop()
+        if node is None or not units or not numbers or item in seen:
+            continue
+        seen.add(item)
+        if not isinstance(node, Split | Table):
+            found |= {(unit, step, node) for unit in units for step, own in enumerate(classes[unit]) if own in numbers}
+        elif node.key in (LEFT, RIGHT):
+            pending += [(child, units, numbers) for child in children_of(node)]
+        else:
+            values = units if node.key == CENTRE else numbers
+            if isinstance(node, Split):
+                branches = [(node.yes, values & node.members), (node.no, values - node.members)]
+            else:
+                branches = [
+                    (node.children[value], frozenset([value])) for value in values if value < len(node.children)
+                ]
+            pending += [(to, kept, numbers) if node.key == CENTRE else (to, units, kept) for to, kept in branches]
+    return np.array(sorted(found), np.int64).reshape(-1, 3)
