@@ -8,7 +8,7 @@ from threading import Lock
 from asrmap.arrays import Floats
 from asrmap.errors import InputError, UtteranceError
 from asrmap.formats.audio import decode_audio, sample_span
-from asrmap.formats.kaldi.streams import open_input, read_exactly
+from asrmap.formats.kaldi.pipes import open_input, read_exactly
 
 _SLOW_TO_SEEK = (".ogg", ".oga", ".opus", ".mp3")
 _CACHE_BYTES = 256 << 20

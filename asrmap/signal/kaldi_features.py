@@ -1,24 +1,21 @@
-"""Kaldi's analyses, as compute-mfcc-feats and compute-fbank-feats do them."""
+"""Kaldi's analyses: what compute-mfcc-feats, compute-fbank-feats and compute-plp-feats give, and pitch beside it."""
 
 from dataclasses import dataclass, field
-from functools import lru_cache
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
 from asrmap.arrays import Floats
 from asrmap.errors import AsrmapError
-
-_BLOCK_VALUES = 1 << 16  # frames are analysed in blocks that stay in the processor's cache
-_EPSILON = np.finfo(np.float32).eps
+from asrmap.signal.kaldi_pitch import KaldiPitch
+from asrmap.signal.kaldi_spectrum import WINDOWS, cepstral_basis, floored_log, mel_bank, mel_energies, plp_cepstra
 
 
 @dataclass(frozen=True)
 class KaldiAnalysis:
-    """Kaldi's options, with its names, units (milliseconds, hertz) and defaults; `sample_rate` is its sample-frequency.
+    """Kaldi's options, with its names, units (ms, Hz) and MFCC defaults. `sample_rate` is its sample-frequency.
 
-    Dither is the same noise in every run, so it is no part of what makes two analyses equal.
+    Dither is the same noise in every run, and no part of what makes two analyses equal.
     """
 
     kind: Literal["mfcc", "fbank", "plp"] = "mfcc"
@@ -35,12 +32,46 @@ class KaldiAnalysis:
     num_mel_bins: int = 23
     low_freq: float = 20.0
     high_freq: float = 0.0
-    num_ceps: int = 13
+    vtln_warp: float = 1.0
+    vtln_low: float = 100.0
+    vtln_high: float = -500.0
     use_energy: bool = True
     energy_floor: float = 0.0
     raw_energy: bool = True
-    cepstral_lifter: float = 22.0
     htk_compat: bool = False
+    subtract_mean: bool = False
+    num_ceps: int = 13
+    cepstral_lifter: float = 22.0
+    use_log_fbank: bool = True
+    use_power: bool = True
+    lpc_order: int = 12
+    compress_factor: float = 0.33333
+    cepstral_scale: float = 1.0
+    pitch: KaldiPitch | None = None
+
+    def __post_init__(self) -> None:
+        most_ceps = {"mfcc": self.num_mel_bins, "plp": self.lpc_order + 1}.get(self.kind, self.num_ceps)
+        rules = {
+            "sample-frequency must be from 1000 to 768000": 1000 <= self.sample_rate <= 768_000,
+            "frame-length and frame-shift must be from 1 to 1000 milliseconds": (
+                1 <= self.frame_length <= 1000 and 1 <= self.frame_shift <= 1000
+            ),
+            f"window-type must be one of {', '.join(WINDOWS)}": self.window_type in WINDOWS,
+            "preemphasis-coefficient must be from 0 to 1": 0 <= self.preemphasis_coefficient <= 1,
+            "num-mel-bins must be from 3 to 512": 3 <= self.num_mel_bins <= 512,
+            "lpc-order must be from 1 to 128": 1 <= self.lpc_order <= 128,
+            f"num-ceps must be from 1 to {most_ceps}": 1 <= self.num_ceps <= most_ceps,
+            "low-freq and high-freq must rise, from 0 to half the sample-frequency": (
+                0 <= self.low_freq < self.highest_frequency <= self.sample_rate / 2
+            ),
+            "vtln-warp must be from 0.5 to 2": 0.5 <= self.vtln_warp <= 2,
+        }
+        if broken := [rule for rule, kept in rules.items() if not kept]:
+            raise AsrmapError(broken[0])
+        if not 2 <= self.window_size <= 1 << 15:
+            raise AsrmapError(f"frame-length makes a frame of {self.window_size} samples; it must have 2 to 32768")
+        if not mel_bank(self).any(axis=0).all():
+            raise AsrmapError("num-mel-bins is too large for the frame-length: some bins would be empty")
 
     @property
     def window_size(self) -> int:
@@ -51,37 +82,46 @@ class KaldiAnalysis:
         return int(self.sample_rate * 0.001 * float(np.float32(self.frame_shift)))
 
     @property
+    def fft_size(self) -> int:
+        return 1 << (self.window_size - 1).bit_length() if self.round_to_power_of_two else self.window_size
+
+    @property
+    def highest_frequency(self) -> float:
+        return self.high_freq if self.high_freq > 0 else self.sample_rate / 2 + self.high_freq
+
+    @property
     def frame_period(self) -> float:
         return self.window_shift / self.sample_rate
 
     @property
     def dimension(self) -> int:
-        return self.num_ceps
+        spectral = self.num_mel_bins + self.use_energy if self.kind == "fbank" else self.num_ceps
+        return spectral + (self.pitch.dimension if self.pitch else 0)
+
+    @property
+    def unnormalised(self) -> int:
+        """How many values at the end of a frame the normalisation by speaker is to leave alone."""
+        return self.pitch.dimension if self.pitch and not self.pitch.normalised else 0
 
     def compute(self, samples: Floats) -> Floats:
-        size, shift = self.window_size, self.window_shift
         samples = np.ascontiguousarray(samples, np.float32)
-        count = (len(samples) - size) // shift + 1 if self.snip_edges else (len(samples) + shift // 2) // shift
-        if count <= 0:
+        mel, energy = mel_energies(self, samples)
+        if not len(mel):
             return np.empty((0, self.dimension), np.float32)
-        if not self.snip_edges:
-            samples = np.pad(samples, size, "symmetric")[size + shift // 2 - size // 2 :]
-        frames = as_strided(samples, (count, size), (4 * shift, 4))
-        padded = 1 << (size - 1).bit_length()
-        x = frames + np.random.default_rng(0).standard_normal(frames.shape, np.float32) * np.float32(self.dither)
-        x -= x.mean(1, keepdims=True)
-        energy = np.log(np.maximum(np.einsum("ij,ij->i", x, x), _EPSILON))
-        x[:, 1:] -= np.float32(self.preemphasis_coefficient) * x[:, :-1]
-        x *= np.hanning(size) ** 0.85
-        power = np.abs(np.fft.rfft(x, padded)[:, :-1]) ** 2
-        high = self.high_freq if self.high_freq > 0 else self.sample_rate / 2 + self.high_freq
-        edges = np.linspace(np.log1p(self.low_freq / 700), np.log1p(high / 700), self.num_mel_bins + 2)
-        mel = np.log1p(np.arange(padded // 2) * self.sample_rate / padded / 700)
-        bank = np.maximum(0, 1 - np.abs(mel[:, None] - edges[1:-1]) / (edges[1] - edges[0]))
-        n, k = self.num_mel_bins, np.arange(self.num_ceps)
-        dct = np.cos(np.pi / n * (np.arange(n)[:, None] + 0.5) * k) * np.sqrt(np.where(k, 2, 1) / n)
-        dct *= 1 + self.cepstral_lifter / 2 * np.sin(np.pi * k / self.cepstral_lifter)
-        result = (np.log(np.maximum(power @ bank, _EPSILON)) @ dct).astype(np.float32)
+        if self.kind == "mfcc":
+            frames = floored_log(mel) @ cepstral_basis(self)
+        elif self.kind == "plp":
+            frames = plp_cepstra(self, mel)
+        else:
+            frames = floored_log(mel) if self.use_log_fbank else mel
+            frames = np.column_stack([energy, frames]) if self.use_energy else frames
         if self.use_energy:
-            result[:, 0] = energy
-        return result
+            frames[:, 0] = floored_log(np.maximum(energy, self.energy_floor))
+        if self.htk_compat and (self.kind != "fbank" or self.use_energy):
+            frames = np.roll(frames, -1, axis=1)
+        if self.subtract_mean:
+            frames -= frames.mean(axis=0, dtype=np.float64)
+        if self.pitch:
+            pitch = self.pitch.compute(samples, self.sample_rate)
+            frames = np.hstack([frames[: len(pitch)], pitch[: len(frames)]])  # cut to the shorter, as paste-feats does
+        return frames

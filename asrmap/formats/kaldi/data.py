@@ -12,7 +12,7 @@ from typing import NamedTuple
 from asrmap.corpus.corpus import Failure, Utterance
 from asrmap.errors import InputError
 from asrmap.formats.corpus_sources import Recording, Segment, StoredFeatures
-from asrmap.formats.kaldi.streams import split_offset
+from asrmap.formats.kaldi.pipes import split_offset, split_range
 from asrmap.formats.text import numbered_lines
 
 
@@ -120,13 +120,11 @@ class _Locator:
         return Recording(self.path(name), offset)
 
     def features(self, line: Line) -> StoredFeatures:
-        name, bracket, rows = self._location("feats.scp", line).rpartition("[")
-        if not line.value.endswith("]") or not bracket:
-            name, bracket, rows = line.value, "", ""
-        if name.endswith("|"):
+        source = split_range(self._location("feats.scp", line))[0]
+        if source.endswith("|"):
             return StoredFeatures(line.value, self.bases[0])
-        name, offset = split_offset(name)
-        return StoredFeatures(f"{self.path(name)}{'' if offset is None else f':{offset}'}{bracket}{rows}")
+        name = split_offset(source)[0]
+        return StoredFeatures(self.path(name) + line.value[len(name) :])
 
     def _location(self, table: str, line: Line) -> str:
         if not line.value or line.value.startswith("["):

@@ -21,6 +21,11 @@ def split_offset(name: str) -> tuple[str, int | None]:
     return (found[1], int(found[2])) if found else (name, None)
 
 
+def split_range(location: str) -> tuple[str, str | None]:
+    name, bracket, selection = location.rpartition("[")
+    return (name, selection[:-1]) if bracket and location.endswith("]") else (location, None)
+
+
 @contextmanager
 def open_input(name: str, folder: str | None = None) -> Iterator[io.BufferedReader]:
     """Open an rxfilename. A command runs in `folder`, and its failure is an error."""
