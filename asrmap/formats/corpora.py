@@ -10,9 +10,11 @@ from pathlib import Path
 from asrmap.corpus.corpus import Corpus, Failure, Utterance
 from asrmap.errors import InputError, some
 from asrmap.formats.audio import AUDIO_SUFFIXES
-from asrmap.formats.corpus_sources import Recording, Segment, forget_recordings
+from asrmap.formats.corpus_sources import HeldFeatures, Recording, Segment, StoredFeatures, forget_recordings
 from asrmap.formats.kaldi.data import read_data_directory
+from asrmap.formats.kaldi.tables import SPECIFIER, locate_matrices
 from asrmap.formats.text import read_text
+from asrmap.formats.textgrids import read_turns
 
 _TRANSCRIPT_SUFFIXES = (".lab", ".txt", ".textgrid")  # in order of preference
 _KALDI_TABLES = ("wav.scp", "feats.scp", "text", "segments", "utt2spk")
@@ -22,11 +24,17 @@ def read_corpus(path: str | Path) -> Corpus:
     """Open a corpus. Its audio and features are read only when they are needed.
 
     `path` is a Kaldi data directory; the same with audio files named by their ids in place of `wav.scp`; a folder
-    of audio with `.lab`, `.txt` or TextGrid transcripts or none, and a subfolder for each speaker; or one audio file.
+    of audio with `.lab`, `.txt` or TextGrid transcripts or none, and a subfolder for each speaker;
+    one audio file; or an rspecifier of features, each utterance of which is its own speaker.
     """
-    path = Path(path)
+    name, path = str(path), Path(path)
     forget_recordings()
-    if path.is_file() and path.suffix.lower() in AUDIO_SUFFIXES:
+    if SPECIFIER.fullmatch(name):
+        found: list[Utterance | Failure] = [
+            Utterance(key, key, features=StoredFeatures(place) if isinstance(place, str) else HeldFeatures(place))
+            for key, place in locate_matrices(name)
+        ]
+    elif path.is_file() and path.suffix.lower() in AUDIO_SUFFIXES:
         folder = path.absolute().parent
         found = _read_folder(folder, [file for file in folder.iterdir() if file.stem == path.stem])
     elif not path.is_dir():
@@ -42,7 +50,7 @@ def read_corpus(path: str | Path) -> Corpus:
         example = f"{failures[0].id}: {failures[0].reason}" if failures else "found no wav.scp, feats.scp or audio file"
         raise InputError(path, f"has no utterance with audio or features ({example})")
     if twice := [name for name, count in Counter(utterance.id for utterance in utterances).items() if count > 1]:
-        raise InputError(path, f"has several utterances called {some(twice)}; rename their files")
+        raise InputError(path, f"has several utterances called {some(twice)}; give each its own name")
     return Corpus(tuple(utterances), tuple(failures))  # the order of code points is the byte order of UTF-8
 
 
@@ -98,8 +106,6 @@ def _transcribed(whole: Utterance, transcript: Path) -> list[Utterance]:
     """A TextGrid has a tier for each speaker and an interval for each utterance, unless it is an alignment."""
     if transcript.suffix.lower() != ".textgrid":
         return [replace(whole, text=" ".join(read_text(transcript).split()))]
-    from asrmap.formats.textgrids import read_turns
-
     turns = read_turns(transcript)
     assert isinstance(whole.audio, Recording)
     if not turns:

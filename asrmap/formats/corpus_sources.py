@@ -9,6 +9,7 @@ from asrmap.arrays import Floats
 from asrmap.errors import InputError, UtteranceError
 from asrmap.formats.audio import decode_audio, sample_span
 from asrmap.formats.kaldi.pipes import open_input, read_exactly
+from asrmap.formats.kaldi.tables import read_entry
 
 _SLOW_TO_SEEK = (".ogg", ".oga", ".opus", ".mp3")
 _CACHE_BYTES = 256 << 20
@@ -76,12 +77,20 @@ class StoredFeatures:
     folder: str | None = None
 
     def read(self) -> Floats:
-        from asrmap.formats.kaldi.tables import read_entry
-
         try:
             return read_entry(self.location, self.folder)
         except InputError as error:
             raise UtteranceError(str(error)) from None
+
+
+@dataclass(frozen=True, eq=False)
+class HeldFeatures:
+    """Features from a stream, which cannot be read a second time."""
+
+    frames: Floats
+
+    def read(self) -> Floats:
+        return self.frames
 
 
 # The last recordings that had to be decoded whole, kept for their other segments.

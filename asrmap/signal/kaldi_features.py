@@ -8,7 +8,7 @@ import numpy as np
 from asrmap.arrays import Floats
 from asrmap.errors import AsrmapError
 from asrmap.signal.kaldi_pitch import KaldiPitch
-from asrmap.signal.kaldi_spectrum import WINDOWS, cepstral_basis, floored_log, mel_bank, mel_energies, plp_cepstra
+from asrmap.signal.kaldi_spectrum import WINDOWS, cepstral_basis, filter_bank, floored_log, mel_energies, plp_cepstra
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class KaldiAnalysis:
             raise AsrmapError(broken[0])
         if not 2 <= self.window_size <= 1 << 15:
             raise AsrmapError(f"frame-length makes a frame of {self.window_size} samples; it must have 2 to 32768")
-        if not mel_bank(self).any(axis=0).all():
+        if not filter_bank(self).weights.any(axis=0).all():
             raise AsrmapError("num-mel-bins is too large for the frame-length: some bins would be empty")
 
     @property

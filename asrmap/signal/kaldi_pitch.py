@@ -75,7 +75,7 @@ class KaldiPitch:
         return self.add_pov_feature + self.add_normalized_log_pitch + self.add_delta_pitch + self.add_raw_log_pitch
 
     def compute(self, samples: Floats, sample_rate: int) -> Floats:
-        """(T, dimension): voicing, log pitch less its local mean, its slope, and log pitch, as far as they are added."""
+        """(T, dimension): voicing, log pitch less its local mean, its slope, and log pitch: those that are added."""
         from asrmap.signal.pitch_tracker import track_pitch
 
         correlation, pitch = track_pitch(self, samples, sample_rate)

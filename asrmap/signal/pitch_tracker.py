@@ -4,10 +4,10 @@ import math
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-import numba
 import numpy as np
 
 from asrmap.arrays import Floats, Ints
+from asrmap.jit import kernel, summing_kernel
 
 if TYPE_CHECKING:
     from asrmap.signal.kaldi_pitch import KaldiPitch
@@ -70,7 +70,7 @@ def _periods(options: "KaldiPitch") -> tuple[Floats, int, Floats]:
     return periods, int(lags[0]), _windowed_sinc(periods - lags[:, None] / rate, rate / 2, width) / rate
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@summing_kernel
 def _downsample(samples: Floats, taps: Floats, firsts: Ints, cycle: int, count: int) -> Floats:
     result = np.empty(count, np.float32)
     for n in range(count):
@@ -82,7 +82,7 @@ def _downsample(samples: Floats, taps: Floats, firsts: Ints, cycle: int, count: 
     return result
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@summing_kernel
 def _correlate(
     signal: Floats, starts: Ints, size: int, first_lag: int, reach: int, preemphasis: float, ballast: float
 ) -> tuple[Floats, Floats]:
@@ -109,7 +109,7 @@ def _correlate(
     return plain, damped
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _best_path(gains: Floats, penalty: float) -> Ints:
     """Viterbi, where a step from i to j costs `penalty * (i - j) ** 2`.
 

@@ -77,15 +77,15 @@ def _read_speakers(folder: Path) -> dict[str, str]:
 
 def _segment(path: Path, line: Line) -> tuple[str, float, float | None, int | None]:
     try:
-        name, *times = line.value.replace(",", ".").split()
-        start, end = map(float, times[:2])
+        name, *times = line.value.split()
+        start, end = (float(time.replace(",", ".")) for time in times[:2])
         (channel,) = map(int, times[2:]) if times[2:] else (None,)
         if not (0 <= start < math.inf and math.isfinite(end)) or (channel or 0) < 0:
             raise ValueError
     except ValueError:
         problem = f"expected `utterance recording start end`, in seconds from 0, and found {line.value!r} after the id"
         raise InputError(path, problem, line.number) from None
-    return unicodedata.normalize("NFC", line.value.split()[0]), start, None if end == -1 else end, channel
+    return unicodedata.normalize("NFC", name), start, None if end == -1 else end, channel
 
 
 def _by_id(files: dict[str, Recording], named: Iterable[str]) -> dict[str, Recording]:

@@ -13,7 +13,7 @@ from typing import IO, NamedTuple
 from asrmap.arrays import Floats
 from asrmap.errors import InputError, UsageError
 from asrmap.formats.kaldi.matrices import matrix_bytes, next_matrix, select_range
-from asrmap.formats.kaldi.pipes import command_pipe, open_input, split_range
+from asrmap.formats.kaldi.pipes import command_pipe, open_input, split_offset, split_range
 from asrmap.formats.output import result_file
 from asrmap.formats.text import decode
 
@@ -33,19 +33,28 @@ class Specifier(NamedTuple):
 
 def read_matrices(rspecifier: str) -> Iterator[tuple[str, Floats]]:
     """Each key and matrix of a table. With the option `p`, an entry of a script that cannot be read is only named."""
-    kinds, options, target = parse_specifier(rspecifier)
-    if kinds == ["ark"]:
-        with open_input(target) as file:
-            while key := _next_key(file, target):
-                yield key, next_matrix(file, f"{target} ({key})")
-        return
-    for key, location in read_script(target):
+    permissive = "p" in parse_specifier(rspecifier).options
+    for key, found in locate_matrices(rspecifier):
         try:
-            yield key, read_entry(location)
+            yield key, read_entry(found) if isinstance(found, str) else found
         except InputError as error:
-            if "p" not in options:
+            if not permissive:
                 raise
             logger.warning("%s is left out: %s", key, error)
+
+
+def locate_matrices(rspecifier: str) -> Iterator[tuple[str, str | Floats]]:
+    """Each key with where `read_entry` finds its matrix or, for an archive that is a stream, with the matrix."""
+    kinds, _, target = parse_specifier(rspecifier)
+    if kinds == ["scp"]:
+        yield from read_script(target)
+        return
+    with open_input(target) as file:
+        path = Path(split_offset(target)[0]).absolute()
+        while key := _next_key(file, target):
+            location = f"{path}:{file.tell()}" if file.seekable() and path.is_file() else None
+            matrix = next_matrix(file, f"{target} ({key})")
+            yield key, location or matrix
 
 
 def read_script(name: str) -> list[tuple[str, str]]:
