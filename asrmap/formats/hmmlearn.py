@@ -83,8 +83,9 @@ def _read(hmm: Any, phone: str, leaving: float) -> PhoneHmm:
 def _mixture(hmm: Any, state: int) -> Mixture:
     kind, means = hmm.covariance_type, np.atleast_2d(np.asarray(hmm.means_[state], float))
     count, dimension = means.shape
-    if not hasattr(hmm, "weights_"):  # GaussianHMM shows every kind of covariance as full
-        mixture = Mixture(np.ones(1), means, np.asarray(hmm.covars_[state : state + 1], float))
+    if not hasattr(hmm, "weights_"):  # GaussianHMM shows covariances as full, and repeats spherical ones
+        matrices = np.asarray(hmm.covars_, float).reshape(hmm.n_components, -1, dimension, dimension)
+        mixture = Mixture(np.ones(1), means, matrices[state, :1])
         return mixture if kind in ("full", "tied") else Mixture(mixture.weights, means, mixture.variances)
     covariances = np.asarray(hmm.covars_[state], float)
     if kind == "spherical":

@@ -19,22 +19,25 @@ if TYPE_CHECKING:
 def to_pomegranate(
     model: AcousticModel, phone: str, *, left: str | None = None, right: str | None = None
 ) -> "DenseHMM":
-    """The HMM of a phone between its neighbours, in double precision. Its `log_probability` is the phone's score."""
+    """The HMM of a phone between its neighbours, in single precision. Its `log_probability` is the phone's score."""
     import torch
     from pomegranate.distributions import Normal
     from pomegranate.gmm import GeneralMixtureModel
     from pomegranate.hmm import DenseHMM
 
+    def tensor(array: Floats) -> Any:
+        return torch.tensor(array, dtype=torch.float32)
+
     def distribution(mixture: Mixture) -> Any:
         kind = "full" if mixture.is_full else "diag"
-        pairs = zip(torch.tensor(mixture.means), torch.tensor(mixture.covariances), strict=True)
+        pairs = zip(tensor(mixture.means), tensor(mixture.covariances), strict=True)
         normals = [Normal(mean, covariance, covariance_type=kind) for mean, covariance in pairs]
-        return GeneralMixtureModel(normals, torch.tensor(mixture.normalised().weights)) if normals[1:] else normals[0]
+        return GeneralMixtureModel(normals, tensor(mixture.normalised().weights)) if normals[1:] else normals[0]
 
     matrix, mixtures = phone_hmm(model, phone, left, right)
     if matrix[0, -1] > 0:
         raise AsrmapError(f"{phone} is a tee model, which can take no frames, and pomegranate cannot hold that")
-    starts, moves, ends = map(torch.tensor, (matrix[0, 1:-1] / matrix[0].sum(), matrix[1:-1, 1:-1], matrix[1:-1, -1]))
+    starts, moves, ends = map(tensor, (matrix[0, 1:-1] / matrix[0].sum(), matrix[1:-1, 1:-1], matrix[1:-1, -1]))
     return DenseHMM(list(map(distribution, mixtures)), edges=moves, starts=starts, ends=ends)
 
 

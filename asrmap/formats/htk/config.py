@@ -19,7 +19,7 @@ _T = TypeVar("_T", bool, int, float, str)
 _SETTING = re.compile(r"(?:(\w+)\s*:\s*)?(\w+)\s*=\s*(\"(?:[^\"\\]|\\.)*\"|'[^']*'|[^\s#]+)[^#=]*(?:#.*)?")
 _INCLUDE = re.compile(r"#\s*include\s+[\"<'](.+)[\">']")
 _MAX_INCLUDES = 15  # as in HTK
-_OUR_MODULES = ("HPARM", "HWAVE", "HNET", "HCOPY", "HVITE", "ASRMAP")
+_OUR_MODULES = ("HPARM", "HWAVE", "HNET", "HCOPY", "HVITE")
 _BOOLEANS = {"T": True, "TRUE": True, "F": False, "FALSE": False}
 _USUAL_RATES = (8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000, 96000)
 _ASSUMED_RATE = 16000

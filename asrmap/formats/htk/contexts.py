@@ -1,7 +1,6 @@
 """Between HTK's lists of logical HMMs (`left-phone+right`) and a model's tying."""
 
-import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,6 @@ from asrmap.hmm.topology import Hmm
 from asrmap.hmm.tying import ListTying, TreeTying
 from asrmap.hmm.units import NO_UNIT, Units
 
-CONTEXT_NAME = re.compile(r"(?:([^-+]+)-)?([^-+]+)(?:\+([^-+]+))?")
 COMFORTABLE_LIST = 500_000  # a longer list is cut down to what a lexicon needs, where there is one
 MAX_LIST = 6_000_000
 
@@ -33,14 +31,11 @@ def tying_from_names(
     hmms: tuple[Hmm, ...], logical: Mapping[str, int], settings: Mapping[str, bool]
 ) -> tuple[Units, ListTying]:
     """`logical` gives each name its place in `hmms`. `settings` are those of HTK's network expansion."""
-    parts = [match.groups("") if (match := CONTEXT_NAME.fullmatch(name)) else ("", name, "") for name in logical]
-    known = {"", *(centre for _, centre, _ in parts)} if settings.get("ALLOWCXTEXP", True) else {""}
-    # A hyphen that does not join the names of two phones is part of a name.
-    parts = [p if p[0] in known and p[2] in known else ("", name, "") for p, name in zip(parts, logical, strict=True)]
-    units = units_with_pauses(list(dict.fromkeys(centre for _, centre, _ in parts)))
-    number = {"": NO_UNIT, **units.numbers}
-    keys = ((number[left], number[centre], number[right]) for left, centre, right in parts)
-    listed = dict(zip(keys, logical.values(), strict=True))
+    whole = set() if settings.get("ALLOWCXTEXP", True) else set(logical)
+    units, listed, unfit = _numbered(logical, whole)
+    while unfit:  # a hyphen that does not join the names of two phones is part of a name
+        whole |= unfit
+        units, listed, unfit = _numbered(logical, whole)
     neighbours = {key[0] for key in listed} | {key[2] for key in listed}
     if neighbours == {NO_UNIT}:
         return units, ListTying(hmms, listed)
@@ -55,6 +50,21 @@ def tying_from_names(
     return units, ListTying(hmms, listed, not crosses, frozenset(free))
 
 
+def _numbered(logical: Mapping[str, int], whole: set[str]) -> tuple[Units, dict[tuple[int, int, int], int], set[str]]:
+    """The units, the HMM of each context, and the names that do not come apart into units."""
+    centres = dict.fromkeys(name if name in whole else name.rpartition("-")[2].partition("+")[0] for name in logical)
+    units = units_with_pauses([centre for centre in centres if centre])
+    listed, unfit, number = {}, set(), units.numbers
+    for name, index in logical.items():
+        left, before, rest = ("", "", name) if name in whole else name.rpartition("-")
+        centre, after, right = (name, "", "") if name in whole else rest.partition("+")
+        try:
+            listed[number[left] if before else NO_UNIT, number[centre], number[right] if after else NO_UNIT] = index
+        except KeyError:
+            unfit.add(name)
+    return units, listed, unfit
+
+
 def list_of(units: Units, tying: ListTying, native_names: Sequence[str]) -> HmmList:
     keys = sorted(tying.listed, key=lambda key: key[1])
     used = sorted(set(tying.listed.values()))
@@ -64,14 +74,16 @@ def list_of(units: Units, tying: ListTying, native_names: Sequence[str]) -> HmmL
         logical = {_name(units.symbols, *key): index for key, index in tying.listed.items()}
         if all(logical.get(native_names[index], index) == index for index in used) and tying.context_dependent:
             names = dict(enumerate(native_names))
-    escaped, physical = list(map(escape, units.symbols)), {index: escape(names[index]) for index in used}
-    text = _lines((_name(escaped, *key), physical[tying.listed[key]]) for key in keys)
+    escaped, physical = _escaped(units), {index: escape(names[index], octal=False) for index in used}
+    pairs = ((_name(escaped, *key), physical[tying.listed[key]]) for key in keys)
+    text = "".join(f"{name}\n" if name == target else f"{name} {target}\n" for name, target in pairs)
     return HmmList([tying.hmms[index] for index in used], [names[index] for index in used], text)
 
 
 def list_of_tree(units: Units, tying: TreeTying, words: Sequence[Sequence[int]] | None) -> HmmList:
     """Ask the tree about every context. `words` are pronunciations, to which a very long list is cut down."""
-    escaped = list(map(escape, units.symbols))
+    escaped = _escaped(units)
+    befores, afters = (np.array(["", *map(form.format, escaped[1:])], object) for form in ("{}-", "+{}"))
     hmms, names, lines = [], [], []
     for unit, pairs in _contexts(units, tying, words).items():
         batch = tying.lookup(pairs[:, 0], np.full(len(pairs), unit), pairs[:, 1])
@@ -80,11 +92,13 @@ def list_of_tree(units: Units, tying: TreeTying, words: Sequence[Sequence[int]] 
             raise AsrmapError(f"the model's tree has no states for the phone {units.symbols[unit]}")
         rows = np.ascontiguousarray(batch.states[answered])
         _, first, which = np.unique(rows.view(f"V{rows.strides[0]}").ravel(), return_index=True, return_inverse=True)
-        keys = [(left, unit, right) for left, right in pairs[answered].tolist()]
-        logical = [_name(escaped, *key) for key in keys]
+        pairs = pairs[answered]
+        logical = (befores + escaped[unit])[pairs[:, 0]] + afters[pairs[:, 1]]
+        endings = np.array([f" {name}\n" for name in logical[first]], object)[which]
+        endings[first] = "\n"
         hmms += [batch.hmm(row) for row in answered[first]]
-        names += [_name(units.symbols, *keys[row]) for row in first]
-        lines.append(_lines(zip(logical, (logical[row] for row in first[which].tolist()), strict=True)))
+        names += [_name(units.symbols, left, unit, right) for left, right in pairs[first]]
+        lines.append("".join(np.stack([logical, endings], axis=1).ravel().tolist()))
     return HmmList(hmms, names, "".join(lines))
 
 
@@ -98,8 +112,9 @@ def _name(symbols: Sequence[str], left: int, unit: int, right: int) -> str:
     return f"{symbols[left]}{'-' if left else ''}{symbols[unit]}{'+' if right else ''}{symbols[right]}"
 
 
-def _lines(pairs: Iterable[tuple[str, str]]) -> str:
-    return "".join(f"{logical}\n" if logical == physical else f"{logical} {physical}\n" for logical, physical in pairs)
+def _escaped(units: Units) -> list[str]:
+    """HTK reads UTF-8 as well as the octal that it writes, which would make a long list several times as large."""
+    return [escape(symbol, octal=False) for symbol in units.symbols]
 
 
 def _contexts(units: Units, tying: TreeTying, words: Sequence[Sequence[int]] | None) -> Contexts:

@@ -1,7 +1,9 @@
 """Lists of HMMs: a line is `physical`, or `logical physical`."""
 
 import logging
-from collections.abc import Sequence
+import re
+import sys
+from collections.abc import Iterator, Sequence
 
 from asrmap.errors import InputError, some
 from asrmap.formats.htk.files import ModelFiles, Part
@@ -17,12 +19,13 @@ def logical_names(files: ModelFiles, physical: Sequence[str]) -> dict[str, int]:
     """Every name by which an HMM can be asked for, with that HMM's place in `physical`."""
     numbers = {name: number for number, name in enumerate(physical)}
     part, names = _fitting_list(files, set(physical))
-    logical = {name: numbers[target] for name, target in names.items()}
     listed = set(names.values())
+    logical = dict(zip(names, map(numbers.__getitem__, names.values()), strict=True))
     unlisted = {name: number for name, number in numbers.items() if name not in listed}
     if part and unlisted:
         log.warning("%s leaves out %s, which the model defines; is it cut off?", part.path, some(unlisted))
-    return logical | {name: number for name, number in unlisted.items() if name not in logical}
+    logical |= {name: number for name, number in unlisted.items() if name not in logical}
+    return logical
 
 
 def _fitting_list(files: ModelFiles, defined: set[str]) -> tuple[Part | None, dict[str, str]]:
@@ -51,12 +54,17 @@ def _fitting_list(files: ModelFiles, defined: set[str]) -> tuple[Part | None, di
     return None, {}
 
 
+def _lines(text: str) -> Iterator[str]:
+    """One at a time, as a list of triphones can have millions."""
+    return (match[0] for match in re.finditer(r".*\n|.+", text))
+
+
 def _read_list(part: Part) -> dict[str, str]:
     names = {}
-    for number, line in enumerate(part.text().split("\n"), 1):
+    for number, line in enumerate(_lines(part.text()), 1):
         words = split_names(line, part.path)
         if len(words) > 2:
             raise InputError(part.path, f"expected one or two names of HMMs, found {line.strip()[:40]!r}", number)
         if words:
-            names[words[0]] = words[-1]
+            names[words[0]] = sys.intern(words[-1])
     return names

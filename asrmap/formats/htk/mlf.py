@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 from asrmap.corpus.labels import Interval, Labels
 from asrmap.errors import InputError
-from asrmap.formats.htk.contexts import CONTEXT_NAME
 from asrmap.formats.htk.names import NAME, escape, unquote
 from asrmap.formats.htk.pauses import SILENCE_WORD, SILENCES
 from asrmap.formats.text import numbered_lines
 from asrmap.signal.htk_kinds import TICKS
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?")
+_CONTEXT_NAME = re.compile(r"(?:([^-+]+)-)?([^-+]+)(?:\+([^-+]+))?")
 _STATE = re.compile(r"s\d+|.+\[\d+\]")
 
 
@@ -31,7 +31,7 @@ def read_mlf(path: Path) -> dict[str, Labels]:
     """
     entries = _entries(path)
     names = {name for lines in entries.values() for line in lines for name in line.names[:2]}
-    matches = [match for name in names if (match := CONTEXT_NAME.fullmatch(name))]
+    matches = [match for name in names if (match := _CONTEXT_NAME.fullmatch(name))]
     in_context = any(match[1] and match[3] for match in matches)
     centres = {match[0]: match[2] for match in matches if in_context}
     return {name: _labels(name, lines, centres) for name, lines in entries.items()}

@@ -1,6 +1,7 @@
 """HTK models: read from a folder, a model file or a zip, and written as a folder that HTK's tools load."""
 
 import logging
+from dataclasses import replace
 from pathlib import Path
 
 from asrmap.errors import AsrmapError, InputError, some
@@ -13,7 +14,8 @@ from asrmap.formats.htk.files import UNADAPTED, ModelFiles
 from asrmap.formats.htk.lists import logical_names
 from asrmap.formats.htk.mmf import MmfWriter
 from asrmap.formats.htk.parser import MAX_STREAMS, parse_definitions
-from asrmap.formats.htk.pauses import SILENCE_WORD
+from asrmap.formats.htk.pauses import SILENCE_WORD, units_with_pauses
+from asrmap.formats.kaldi import notes
 from asrmap.hmm.model import AcousticModel
 from asrmap.hmm.tying import ListTying
 from asrmap.phonetics.lexicon import Lexicon, Pronunciation
@@ -21,6 +23,7 @@ from asrmap.signal.front_end import FrontEnd
 
 log = logging.getLogger(__name__)
 
+_FRONT_END = "features"  # a folder with Kaldi's option files, for features that HTK cannot compute
 _UNKNOWN_WORD = "<unk>"
 
 
@@ -40,18 +43,19 @@ def read_htk_model(path: Path) -> AcousticModel:
     hmms, streams, stream_weights, native = assemble(parse_definitions(files.definitions()), path)
     configs = settings.read_configs(files)
     units, tying = tying_from_names(hmms, logical_names(files, native.hmm_names), settings.network_settings(configs))
-    units = settings.with_named_pauses(units, configs)
     front_end = settings.front_end_from(configs, native.kind, tuple(bank.dimension for bank in streams))
-    if native.kind == "USER" and files.whole and not (files.main and files.main.archive):
+    folder = path if path.is_dir() else path.parent
+    own_folder = files.whole and not (files.main and files.main.archive)
+    if own_folder and native.kind == "USER" and (folder / _FRONT_END).is_dir():
         from asrmap.formats.kaldi.options import read_front_end
 
-        front_end = read_front_end(path if path.is_dir() else path.parent)
+        front_end = read_front_end(folder / _FRONT_END, sum(bank.dimension for bank in streams))
     unadapted = None
     for part in files.named(UNADAPTED)[: files.whole]:
         unadapted = assemble(parse_definitions([(part.path, part.definitions())]), part.path).streams[0]
         if (len(unadapted), unadapted.dimension) != (len(streams[0]), streams[0].dimension):
             raise InputError(part.path, "does not have the states of `hmmdefs`; it is cut off, or of another model")
-    return AcousticModel(
+    model = AcousticModel(
         units,
         tying,
         streams,
@@ -62,6 +66,7 @@ def read_htk_model(path: Path) -> AcousticModel:
         ipa=settings.sppas_ipa(files, units),
         native={"htk": native},
     )
+    return notes.with_notes(model, folder) if own_folder else model
 
 
 def write_htk_model(
@@ -76,7 +81,7 @@ def write_htk_model(
     coding = settings.coding_settings(model)
     as_read = not model.front_end.differences(FrontEnd())  # the front end is unknown, and the kind is all there is
     config = coding or {"TARGETKIND": native.kind if as_read else "USER"}
-    config |= _network_settings(model) | settings.pause_settings(model.units)
+    config |= _network_settings(model)
 
     kind = str(config["TARGETKIND"])
     groups = [
@@ -86,15 +91,19 @@ def write_htk_model(
     files = {"macros": writer.macros(), "hmmdefs": writer.hmmdefs(listing, groups)}
     if model.unadapted:
         files[UNADAPTED] = MmfWriter(model.speaker_independent(), kind, binary=binary).hmmdefs(listing, groups)
-    has_aliases = " " in listing.text
-    files |= dict.fromkeys(
-        ["hmmlist", "tiedlist"][: 1 + (has_aliases or model.tying.context_dependent)], listing.text.encode()
-    )
+    files["hmmlist"] = listing.text.encode()
     files["config"] = config_text({"SOURCEFORMAT": "WAV", **config} if coding else config).encode()
 
     folder.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
         (folder / name).write_bytes(content)
+    (folder / "tiedlist").unlink(missing_ok=True)
+    if " " in listing.text or model.tying.context_dependent:
+        try:
+            (folder / "tiedlist").hardlink_to(folder / "hmmlist")  # it can be large
+        except OSError:
+            (folder / "tiedlist").write_bytes(files["hmmlist"])
+    _write_notes(model, folder)
     if dictionary is not None:
         from asrmap.formats.lexicons import write_lexicon
 
@@ -102,8 +111,21 @@ def write_htk_model(
     if not coding and not as_read:
         from asrmap.formats.kaldi.options import write_front_end
 
-        write_front_end(model.front_end, folder)
+        (folder / _FRONT_END).mkdir(exist_ok=True)
+        write_front_end(model.front_end, folder / _FRONT_END)
         log.warning("HTK cannot compute this model's features: give it the USER files that `asrmap features` writes")
+
+
+def _write_notes(model: AcousticModel, folder: Path) -> None:
+    """Keep what HTK's files have no place for."""
+    units, guess = model.units, units_with_pauses(list(model.units.numbers))
+    kept: dict[str, object] = {"ipa": dict(model.ipa)} if model.ipa else {}
+    if replace(guess, symbols=units.symbols) != units:
+        kept["roles"] = {"silence": units.silence, "unknown": units.unknown, "non_speech": sorted(units.non_speech)}
+    if model.grammar_scale != 1:
+        kept["grammar_scale"] = model.grammar_scale
+    if kept:
+        notes.write_json({"version": notes.VERSION} | kept, folder / notes.NAME)
 
 
 def _listing(model: AcousticModel, native: Native, dictionary: Lexicon | None) -> HmmList:

@@ -10,11 +10,15 @@ NAME = re.compile(r"""(?a:"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|(?:[^\s"'\\]|\
 _ESCAPE = re.compile(r"((?:\\[0-3][0-7][0-7])+)|\\(.)")
 
 
-def escape(name: str) -> str:
-    """A name in plain ASCII that HTK reads back, with or without quotes around it."""
-    return "".join(
-        f"\\{byte:03o}" if not 32 < byte < 127 else "\\" * (byte in b"\\\"'") + chr(byte) for byte in name.encode()
-    )
+def escape(name: str, *, octal: bool = True) -> str:
+    """A name that HTK reads back, with or without quotes around it. With `octal` it is plain ASCII."""
+    return "".join(_escaped(letter, octal) for letter in name)
+
+
+def _escaped(letter: str, octal: bool) -> str:
+    if letter.isspace() or not letter.isprintable() or (octal and not letter.isascii()):
+        return "".join(f"\\{byte:03o}" for byte in letter.encode())
+    return f"\\{letter}" if letter in "\\\"'" else letter
 
 
 def unquote(word: str, path: Path) -> str:

@@ -49,7 +49,7 @@ class _Parser:
         self.found = Definitions()
         self.mean_values = 0
         self.bodies: dict[str, Callable[[], Any]] = {
-            **{macro: lambda tag=tag: self.vector(tag) for macro, tag in _VECTORS.items()},  # type: ignore[misc]
+            **{macro: lambda tag=tag: self.vector(tag) for macro, tag in _VECTORS.items()},
             **dict.fromkeys(_PRECISIONS, self.precision),
             "~m": self.gaussian,
             "~s": self.state,

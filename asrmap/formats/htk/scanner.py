@@ -109,6 +109,7 @@ class Scanner:
         runs = [word.partition(b"*") for word in self._words()]
         repeats = [int(times) if times.isdigit() and len(times) < 6 else int(not star) for _, star, times in runs]
         if sum(repeats) != count:
+            self._check_more(f"{count} weights")
             self.fail(f"expected {count} tied-mixture weights, found {sum(repeats)}")
         return self._convert([weight for weight, _, _ in runs], len(runs)).repeat(repeats)
 

@@ -1,15 +1,12 @@
 """What the files beside an MMF say about a model: its front end, its contexts, its pauses and its phones' IPA."""
 
 import logging
-from dataclasses import replace
 
 import numpy as np
 
 from asrmap.errors import InputError
 from asrmap.formats.htk.config import Config, analysis_settings
 from asrmap.formats.htk.files import ModelFiles
-from asrmap.formats.htk.names import escape
-from asrmap.formats.htk.pauses import units_with_pauses
 from asrmap.hmm.model import AcousticModel
 from asrmap.hmm.units import Units
 from asrmap.signal.front_end import FrontEnd
@@ -19,6 +16,7 @@ from asrmap.signal.htk_kinds import ParameterKind
 log = logging.getLogger(__name__)
 
 _NETWORK = ("ALLOWCXTEXP", "FORCECXTEXP", "ALLOWXWRDEXP", "CFWORDBOUNDARY")
+_SPPAS_SIBILANTS = {"ss": "ɕ", "tss": "tɕ", "ts_hs": "tɕʰ"}  # its Chinese tables leave these as they are
 _OWN_CONFIGS = ("config", "config.yaml")
 
 
@@ -65,28 +63,6 @@ def coding_settings(model: AcousticModel) -> dict[str, object] | None:
     return None
 
 
-def pause_settings(units: Units) -> dict[str, object]:
-    """Settings that name the pauses, where their names would not give them away. HTK passes over them."""
-    if units.non_speech == (guess := units_with_pauses(list(units.numbers))).non_speech and (
-        units.silence,
-        units.unknown,
-    ) == (guess.silence, guess.unknown):
-        return {}
-    roles = {"SILENCE": units.silence, "UNKNOWN": units.unknown, "NONSPEECH": " ".join(sorted(units.non_speech))}
-    return {f"ASRMAP: {role}": f'"{escape(names or "")}"' for role, names in roles.items()}
-
-
-def with_named_pauses(units: Units, configs: list[Config]) -> Units:
-    for config in configs:
-        if "NONSPEECH" in config:
-            silence, unknown = (
-                name if (name := config.get(role, "")) in units.of_phone else None for role in ("SILENCE", "UNKNOWN")
-            )
-            non_speech = frozenset(config.get("NONSPEECH", "").split()).intersection(units.phones)
-            return replace(units, silence=silence, unknown=unknown, non_speech=non_speech)
-    return units
-
-
 def sppas_ipa(files: ModelFiles, units: Units) -> dict[str, str]:
     """SPPAS's `monophones.repl` gives the X-SAMPA of the model's names."""
     for part in files.named(r"monophones\.repl")[:1]:
@@ -94,7 +70,7 @@ def sppas_ipa(files: ModelFiles, units: Units) -> dict[str, str]:
 
         listed = {words[0]: words[1] for line in part.text().split("\n") if len(words := line.split()) > 1}
         sampa = {phone: listed.get(phone, phone) for phone in units.speech_phones}
-        ipa = to_ipa(sampa.values(), strict=False)
+        ipa = to_ipa(sampa.values(), _SPPAS_SIBILANTS, strict=False)
         return {phone: ipa[symbol] for phone, symbol in sampa.items() if symbol in ipa}
     return {}
 
