@@ -1,16 +1,14 @@
 """Read and write a model in any format."""
 
-import logging
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, get_args
 
-from asrmap.errors import InputError, UsageError
+from asrmap.errors import AsrmapError, InputError, UsageError, some
 from asrmap.hmm.model import AcousticModel
 
 if TYPE_CHECKING:
     from asrmap.phonetics.lexicon import Lexicon
 
-logger = logging.getLogger(__name__)
 
 ModelFormat = Literal["kaldi", "htk", "mfa"]
 BUILTIN = "builtin:"
@@ -30,7 +28,8 @@ def read_model(spec: str | Path) -> AcousticModel:
     if path.is_file() and _head(path).startswith(b"PK"):
         from asrmap.formats.mfa.archive import read_zipped
 
-        return read_zipped(path, read_model)
+        if model := read_zipped(path, read_model):
+            return model
     if file := _kaldi_file(path):
         if any(file.with_name(name).exists() for name in ("meta.json", "meta.yaml")):
             from asrmap.formats.mfa.model import read_mfa_model
@@ -59,6 +58,9 @@ def write_model(
     """Write a model's files into a folder. A lexicon adds `lexicon.txt`, and Kaldi's `lang/` or HTK's `dict`."""
     if format not in get_args(ModelFormat):
         raise UsageError(f"no model format is called {format!r}; choose kaldi, htk or mfa")
+    if lexicon is not None and (unknown := sorted(set(lexicon.phones).difference(model.units.phones))):
+        examples = some(f"{phone} (in {lexicon.examples(phone, 1)[0]})" for phone in unknown)
+        raise AsrmapError(f"the lexicon has phones that the model lacks: {examples}; see `asrmap lexicon check`")
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
     if format == "htk":
@@ -71,12 +73,17 @@ def write_model(
         write_mfa_model(model, folder)
     else:
         from asrmap.formats.kaldi.directory import write_kaldi_model
+        from asrmap.formats.kaldi.fitting import tee_phones
+        from asrmap.formats.kaldi.lang import without_short_pauses, write_lang
 
         written, source = write_kaldi_model(model, folder)
+        if lexicon is not None:
+            lexicon = without_short_pauses(lexicon, tee_phones(model))
+            write_lang(folder / "lang", written.units, source.transitions.topology, lexicon)
     if lexicon is not None:
         from asrmap.formats.lexicons import write_lexicon
 
-        write_lexicon(lexicon, folder / "lexicon.txt", "kaldi")
+        write_lexicon(lexicon, folder / "lexicon.txt", "mfa" if format == "mfa" else "kaldi")
 
 
 def _head(file: Path) -> bytes:

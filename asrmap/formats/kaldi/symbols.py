@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from asrmap.errors import AsrmapError, InputError, some
-from asrmap.formats.text import numbered_lines
+from asrmap.formats.text import numbered_lines, read_text
 from asrmap.hmm.topology import Topology
 from asrmap.hmm.units import Units
 
@@ -73,6 +73,21 @@ def with_roles(units: Units, silence: str | None, unknown: str | None, non_speec
     silence, unknown = phone.get(silence or ""), phone.get(unknown or "")
     quiet = frozenset(phone[name] for name in (*non_speech, silence, unknown) if name and name in phone)
     return replace(units, silence=silence, unknown=unknown, non_speech=quiet)
+
+
+def with_lang_roles(units: Units, lang: Path) -> Units:
+    """The silence lists of a `lang/`, and the phone of its out-of-vocabulary word."""
+
+    def listed(name: str) -> list[str]:
+        return read_text(lang / name).split() if (lang / name).exists() else []
+
+    quiet = listed("phones/silence.txt") or units.non_speech
+    silence = next(iter(listed("phones/optional_silence.txt")), units.silence)
+    unknown, entries = units.unknown, lang / "phones/align_lexicon.txt"
+    if (word := listed("oov.txt")) and entries.exists():
+        lines = (line.split() for line in read_text(entries).split("\n") if word[0] in line)
+        unknown = next((row[2] for row in lines if len(row) == 3 and row[0] == word[0] and row[2] in quiet), unknown)
+    return with_roles(units, silence, unknown, quiet)
 
 
 def _goes_back(topology: Topology) -> bool:
