@@ -27,7 +27,7 @@ VOWELS = {
     "ɛ": Vowel(0.45, 0.14, 0), "œ": Vowel(0.45, 0.34, 0.9), "ɜ": Vowel(0.42, 0.5, 0),
     "ɞ": Vowel(0.42, 0.58, 0.8), "ʌ": Vowel(0.27, 0.66, 0), "ɔ": Vowel(0.44, 0.96, 0.9),
     "æ": Vowel(0.18, 0.24, 0), "ɐ": Vowel(0.19, 0.54, 0),
-    "a": Vowel(0, 0.5, 0), "ɶ": Vowel(0.15, 0.42, 0.7), "ɑ": Vowel(0.02, 0.72, 0), "ɒ": Vowel(0.18, 0.88, 0.6),
+    "a": Vowel(0, 0.5, 0), "ɶ": Vowel(0.15, 0.42, 0.7), "ɑ": Vowel(0.02, 0.72, 0), "ɒ": Vowel(0.2, 0.92, 0.8),
 }  # fmt: skip
 
 # Places are spaced by how different they sound, not by centimetres.

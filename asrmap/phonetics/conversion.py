@@ -1,11 +1,14 @@
 """From one phone set to another."""
 
+import unicodedata
 from collections.abc import Collection, Mapping
 from functools import cache
 
+from asrmap.errors import AsrmapError, some
 from asrmap.phonetics import ipa
 from asrmap.phonetics.chart import VOWELS
-from asrmap.phonetics.phone_sets import PhoneSet, identify, table_rows, to_ipa, transcribe, without_stress
+from asrmap.phonetics.lexicon import Lexicon
+from asrmap.phonetics.phone_sets import PhoneSet, identify, is_speech, table_rows, to_ipa, transcribe, without_stress
 
 Respelling = dict[str, tuple[str, ...]]
 
@@ -27,17 +30,30 @@ def respelling(
     X-SAMPA.
     """
     sounds, marks, written = to_ipa(phones, table), stresses(phones), transcribe(phones) | dict(table or {})
-    if target == "cmudict" and identify(phones) == target and not table:
+    if target == "cmudict" and identify(phones) == target and not table and all(map(str.isascii, phones)):
         return {phone: (phone.upper(),) for phone in phones}
     found: Respelling = {}
     for phone, sound in sounds.items():
         if target in ("ipa", "xsampa"):
             letters = (marks.get(phone, "") if stress else "") + sound + ipa.tone(written[phone])
-            found[phone] = (letters,) if target == "ipa" else _to_xsampa(letters)
+            found[phone] = (unicodedata.normalize("NFC", letters),) if target == "ipa" else _to_xsampa(letters)
         else:
             digit = _STRESS_DIGITS[marks.get(phone, "")] if marks and target == "cmudict" else ""
             found[phone] = tuple(_with_stress(name, digit) for name in to_arpabet(sound, target))
     return {phone: sequence for phone, sequence in found.items() if sequence}
+
+
+def in_phone_set(
+    lexicon: Lexicon, target: PhoneSet, *, table: Mapping[str, str] | None = None, stress: bool = False
+) -> Lexicon:
+    """The lexicon in another set's phones, as `respelling` gives them. Pauses and noises stay as they are."""
+    speech = list(filter(is_speech, lexicon.phones))
+    changes = respelling(speech, target, table=table, stress=stress)
+    if lacking := [f"{phone} ({lexicon.examples(phone)[0]})" for phone in speech if phone not in changes]:
+        raise AsrmapError(
+            f"the {target} phone set has nothing for {some(lacking)}; rewrite with `asrmap lexicon remap`"
+        )
+    return lexicon.with_phones(changes)
 
 
 def _with_stress(name: str, digit: str) -> str:

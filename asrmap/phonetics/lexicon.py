@@ -127,15 +127,15 @@ class Lexicon:
             return [token]
         token = spelling.plain(token)
         if note := spelling.annotation(token):
-            return [self._find(note) or note]
+            return [self.find(note) or note]
         bare = spelling.trim(token)
         if not bare:
             return []
         quoted = spelling.trim(token, keep="'")
         for form in (token, quoted, quoted.rstrip("'"), quoted.lstrip("'"), bare, spelling.trim(token, keep=".")):
-            if word := self._find(form):
+            if word := self.find(form):
                 return [word]
-        if word := self._find(bare.replace("-", "")):
+        if word := self.find(bare.replace("-", "")):
             return [word]
         for keep in ("'-", "'"):
             parts = [self._find_with_clitic(part) for part in spelling.pieces(bare, keep=keep)]
@@ -144,15 +144,16 @@ class Lexicon:
         return [bare]
 
     def _find_with_clitic(self, token: str) -> list[str]:
-        if word := self._find(token):
+        if word := self.find(token):
             return [word]
         apostrophes = [place for place, letter in enumerate(token[:_LONGEST_WORD]) if letter == "'"]
         for cut in (place + side for place in apostrophes for side in (1, 0)):
-            if (first := self._find(token[:cut])) and (second := self._find(token[cut:])):
+            if (first := self.find(token[:cut])) and (second := self.find(token[cut:])):
                 return [first, second]
         return []
 
-    def _find(self, token: str) -> str | None:
+    def find(self, token: str) -> str | None:
+        """The entry's spelling of a word, whatever its case, accents' composition and apostrophes' shape."""
         if token in self.entries:
             return token
         lowered = spelling.lower(token, dotless_i="I" in token and self._has_dotless_i)

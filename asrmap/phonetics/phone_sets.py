@@ -75,7 +75,7 @@ def transcribe(phones: Collection[str]) -> dict[str, str]:
     phone_set = identify(phones)
     if phone_set in ARPABETS:
         known = _arpabet(phone_set)
-        return {
+        return {phone: phone for phone in phones if not phone.isascii()} | {
             phone: {"1": "ˈ", "2": "ˌ"}.get(phone[-1], "") + known.get(phone.upper(), known[without_stress(phone)])
             for phone in phones
             if without_stress(phone) in known

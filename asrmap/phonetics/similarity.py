@@ -35,7 +35,7 @@ _MANNERS: dict[str, tuple[str, float, list[float]]] = {
     "click":             ("stop",      0.0, [0.3, 0.4]),
     "affricate":         ("affricate", 0.0, [0.35, 0.45, 0.4]),
     "sibilant":          ("fricative", 0.1, [0.7, 0.8, 0.7, 0.3]),
-    "fricative":         ("fricative", 0.2, [0.4, 0.45, 0.6, 0.5, 0.3]),
+    "fricative":         ("fricative", 0.2, [0.4, 0.45, 0.6, 0.38, 0.3]),
     "lateral fricative": ("fricative", 0.2, [0.7, 0.8, 0.7, 0.45, 0.25, 0.3]),
     "nasal":             ("nasal",     0.6, [0.75, 0.6, 1.0, 1.0, 1.0, 0.75, 0.9]),
     "trill":             ("liquid",    0.6, [0.7, 0.7, 0.9, 0.8, 0.7, 0.45, 0.7, 0.75]),
@@ -143,12 +143,14 @@ def _sound(segment: str) -> _Sound:
         manner, place = "sibilant", PLACES["postalveolar"]
     if letter in "ɹɻ":
         marks.add(ipa.RHOTIC)
+    if letter in "wʍ":
+        marks |= {"ʷ", "ˠ"}
     if place == PLACES["palatal"] and manner in (
         "stop",
         "nasal",
         "lateral",
     ):  # ɲ is nearly nʲ, and c lies between tʲ and kʲ
-        place = 0.8 if manner == "stop" else 0.62
+        place = 0.8 if manner == "stop" else 0.55
         marks.add("ʲ")
     elif "ʲ" in marks and place >= PLACES["alveolar"]:
         place += float(np.clip(PLACES["palatal"] - place, -_PALATAL, _PALATAL))
@@ -168,10 +170,14 @@ def _sound_distances(sounds: list[_Sound]) -> Floats:
     as_vowels = np.sqrt((gap(vowel) ** 2).sum(axis=2)) + _SYLLABIC * gap(syllabic)
     as_consonants = _MANNER_DISTANCE[np.ix_(manner, manner)] + 0.75 * gap(place) ** 0.8
     as_consonants = np.where(np.outer(rhotic, rhotic), np.minimum(as_consonants, _BETWEEN_RHOTICS), as_consonants)
-    as_consonants += _VOICING * gap(voiced) + 0.4 * _SYLLABIC * gap(syllabic)
+    as_consonants += _VOICING * gap(voiced) + 0.4 * _SYLLABIC * gap(syllabic) + 0.1 * gap(rhotic)
     unrelated = 1.0 + 0.7 * gap(sonority) + _SYLLABIC * gap(syllabic)
     total = np.where(np.isnan(as_consonants), np.where(np.isnan(as_vowels), unrelated, as_vowels), as_consonants)
     for mark in sorted(set().union(*marks)):
         costs = _MARK_COSTS.get(mark, _FINE_MARK) * gap([mark in own for own in marks])
-        total += costs * np.isnan(as_consonants) if mark == ipa.RHOTIC else costs
+        if mark == ipa.RHOTIC:  # between consonants, place and manner have counted it
+            costs *= np.isnan(as_consonants)
+        elif mark in "ʷˠ":  # against a vowel, rounding and backness have
+            costs *= ~np.isnan(as_consonants)
+        total += costs
     return total

@@ -3,6 +3,7 @@
 import csv
 import logging
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from asrmap.errors import InputError, some
@@ -13,8 +14,8 @@ log = logging.getLogger(__name__)
 Row = tuple[int, str, str]  # line number, word, the rest of the line
 
 _HEADING = re.compile(
-    r"(?i)\W*(words?|headword|entry|spelling|orthography|graphemes?)\W+(\w+\W+)?"
-    r"(phones|phonemes?|pron|pronunciations?|transcriptions?|ipa|x?-?sampa|arpabet)\W*"
+    r"(?i)[^\w#]*(words?|headword|entry|spelling|orthography|graphemes?|letters?|phones?|phonemes?|symbol|old|source)"
+    r"\W+(\w+\W+)?(phones?|phonemes?|pron|pronunciations?|transcriptions?|ipa|x?-?sampa|arpabet|new|target)\W*|from\W+to"
 )
 _SEPARATED = {mark: re.compile(rf'("[^"]+"|[^\s{mark}]+) ?{mark}') for mark in ",;"}
 _REMARK = re.compile(r"(?:^|\s)#(?!\d)")
@@ -69,10 +70,8 @@ def _split_cells(lines: list[tuple[int, str]], mark: str, path: Path) -> list[Ro
     for number, line in lines:
         cells = line.split(mark)
         if '"' in line and all(cell.count('"') % 2 == 0 for cell in (cells if mark == "\t" else [line])):
-            try:
+            with suppress(csv.Error):  # then the quotes are X-SAMPA's stress marks, or part of the word
                 cells = next(csv.reader([line], delimiter=mark, skipinitialspace=True, strict=True))
-            except csv.Error:
-                pass  # the quotes are X-SAMPA's stress marks, or part of the word
         if len(cells) == 1 or (line[0] == "#" and " " in cells[0]):
             rows += _split_spaces([(number, line)])
         elif any(cells):

@@ -4,6 +4,7 @@ import gzip
 import io
 import re
 import zlib
+from itertools import takewhile
 from pathlib import Path
 
 from asrmap.errors import InputError, some
@@ -16,7 +17,8 @@ MAX_BYTES = 200_000_000  # when unzipped; CMUdict has 4 MB
 _VARIANT = re.compile(r"(?<=.)\(\d+\)$")
 _DECIMAL = r"-?(?:\d*[.,]\d+(?:[eE][-+]?\d+)?|\d+[eE][-+]\d+)"
 _NUMBER = re.compile(rf"{_DECIMAL}|\d+")
-_STARTS_WITH_DECIMAL = re.compile(rf"\n(?:\[\S*\]\s+)?(?:[01]\s+)?{_DECIMAL}\s")
+_STARTS_WITH_DECIMAL = re.compile(rf"\n(?:\[\S*\]\s+)?(?:[01]\s+){{0,3}}{_DECIMAL}\s")
+_OUTPUT = re.compile(r"\[.*\]")
 _ESCAPE = re.compile(rb"\\([0-3][0-7]{2}|.)")
 
 
@@ -32,13 +34,7 @@ def read_lexicon(path: str | Path) -> Lexicon:
         return read_lang(path).lexicon
     rows = rows_of(_text_of(path), path)
     _check(rows, path)
-    if (
-        all(rest.startswith(word) and rest[len(word) : len(word) + 1].isspace() for _, word, rest in rows)
-        and len(rows) > 2
-    ):
-        rows = [
-            (number, word, re.sub(r"_[BEIS](?!\S)", "", rest[len(word) :])) for number, word, rest in rows
-        ]  # align_lexicon
+    rows = _without_repeated_word(rows)
     columns = "\n" + "\n".join([rest for _, _, rest in rows]) + "\n"
     numbered = bool(_STARTS_WITH_DECIMAL.search(columns)) or not re.search(r"\n(?![01]\s|\Z)", columns)
     htk = _is_htk(rows, columns)
@@ -90,6 +86,14 @@ def _check(rows: list[Row], path: Path) -> None:
         raise InputError(path, f"the phones of {word} ({rest}) are run together; put a space between phones", number)
 
 
+def _without_repeated_word(rows: list[Row]) -> list[Row]:
+    """Kaldi's align_lexicon.txt has each word twice, and its phones' places in the word."""
+    twice = all(rest.split()[0] == word and rest != word for _, word, rest in rows)
+    if not twice or all(len(word) == 1 for _, word, _ in rows):
+        return rows
+    return [(number, word, re.sub(r"_[BEIS](?!\S)", "", rest[len(word) :].strip())) for number, word, rest in rows]
+
+
 def _is_htk(rows: list[Row], columns: str) -> bool:
     if re.search(r"\n\[\S*\][ \t]+\S", columns) or 2 * columns.count(" sp\n") > len(rows):
         return True
@@ -117,36 +121,19 @@ def _unescape(name: str, path: Path, number: int) -> str:
 
 
 def _with_columns(rows: list[Row], path: Path, *, numbered: bool, htk: bool) -> Lexicon:
-    """Entries that may have an output symbol, and one number or four, before their phones."""
+    """Entries that may have an output symbol, and up to four numbers, before their phones."""
     fields = [rest.split() for _, _, rest in rows]
     outputs = [
-        tokens.pop(0)[1:-1] if htk and len(tokens) > 1 and re.fullmatch(r"\[.*\]", tokens[0]) else None
-        for tokens in fields
+        tokens.pop(0)[1:-1] if htk and tokens[1:] and _OUTPUT.fullmatch(tokens[0]) else None for tokens in fields
     ]
-    # In X-SAMPA a digit is a phone. It is a probability only in a column that has one on every line, or if no
-    # word has it further on.
-    always = numbered and all(_NUMBER.fullmatch(tokens[0]) for tokens in fields)
-    digit_phones = (
-        {
-            last
-            for tokens in fields
-            for first, last in zip(tokens, tokens[1:])
-            if last.isdigit() and not _NUMBER.fullmatch(first)
-        }
-        if numbered and not always
-        else set()
-    )
+    counts = _count_numbers(fields) if numbered else [0] * len(rows)
     pairs = []
-    for (number, word, _), tokens, output in zip(rows, fields, outputs, strict=True):
-        count = 0
-        if numbered and _NUMBER.fullmatch(tokens[0]) and tokens[0] not in digit_phones:
-            four = len(tokens) >= 4 and all(map(_NUMBER.fullmatch, tokens[1:4]))
-            count = 4 if four else int(always or not tokens[0].isdigit() or tokens[0] in "01")
+    for (number, word, _), tokens, output, count in zip(rows, fields, outputs, counts, strict=True):
         values, phones = [float(token.replace(",", ".")) for token in tokens[:count]], tokens[count:]
         if not phones:
             raise InputError(path, f"{word} has no pronunciation; add its phones or remove the line", number)
-        if re.fullmatch(_DECIMAL, phones[0]):
-            raise InputError(path, f"expected one number or four after {word}, and then its phones", number)
+        if count and re.fullmatch(_DECIMAL, phones[0]):
+            raise InputError(path, f"{word} has more than four numbers before its phones; remove the others", number)
         if values and not 0 <= values[0] <= 1:
             raise InputError(path, f"the probability of {word} is {tokens[0]}; it must be between 0 and 1", number)
         if htk:
@@ -155,3 +142,21 @@ def _with_columns(rows: list[Row], path: Path, *, numbered: bool, htk: bool) -> 
         entry = Pronunciation(tuple(phones), values[0] if values else 1.0, tuple(values[1:]) or None, output)
         pairs.append((_VARIANT.sub("", word), entry))
     return Lexicon.of(pairs)
+
+
+def _count_numbers(fields: list[list[str]]) -> list[int]:
+    """How many of each entry's first fields are numbers.
+
+    A spreadsheet writes 1.0 as 1, and in X-SAMPA a digit is a phone. So a digit is a number only if a decimal
+    follows it, or its column has a number on every line, or it is a 0 or 1 that no word has among its phones.
+    """
+    runs = [len(list(takewhile(_NUMBER.fullmatch, tokens[:4]))) for tokens in fields]
+    columns = 4 if min(runs) == 4 else min(min(runs), 1)
+    phones = {phone for tokens, run in zip(fields, runs, strict=True) for phone in tokens[run:]}
+    numbers = {"0", "1"} - phones
+
+    def count(tokens: list[str], run: int) -> int:
+        sure = [place for place, token in enumerate(tokens[:run], 1) if not token.isdigit() or token in numbers]
+        return max([columns, *sure])
+
+    return list(map(count, fields, runs))

@@ -8,10 +8,15 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
+
 from asrmap.errors import UsageError
 from asrmap.phonetics.lexicon import Lexicon, Pronunciation
 
 LexiconFormat = Literal["kaldi", "lexiconp", "htk", "mfa", "cmudict", "beep", "britfone"]
+
+_NUMERIC = re.compile(r"(?i)[-+]?(\.?\d|inf|nan)")  # what C's strtod starts to read
+_LEAST_HTK_PROBABILITY = 1e-9  # HTK refuses 0
 
 
 def write_lexicon(lexicon: Lexicon, path: str | Path, format: LexiconFormat = "kaldi") -> None:
@@ -38,7 +43,8 @@ def _phones(variant: Pronunciation) -> str:
 
 
 def _number(value: float) -> str:
-    return repr(float(value))
+    """With a point and no exponent, or MFA would take it for a phone."""
+    return np.format_float_positional(float(value), trim="0")
 
 
 def _kaldi(lexicon: Lexicon) -> Iterator[str]:
@@ -83,11 +89,10 @@ def _htk(lexicon: Lexicon) -> Iterator[str]:
     weighted = any(variant.probability != 1 or _NUMERIC.match(_phones(variant)) for _, variant in lexicon.pairs())
     for word, variant in sorted(lexicon.pairs(), key=lambda pair: pair[0].encode()):
         output = [] if variant.output is None else [f"[{_htk_name(variant.output)}]"]
-        probability = [_number(variant.probability)] if weighted else []
+        probability = [_number(max(variant.probability, _LEAST_HTK_PROBABILITY))] if weighted else []
         yield " ".join([_htk_name(word), *output, *probability, *map(_htk_name, variant.phones)])
 
 
-_NUMERIC = re.compile(r"\d+(?!\S)")
 _WRITERS: dict[str, Callable[[Lexicon], Iterator[str]]] = {
     "kaldi": _kaldi,
     "lexiconp": _lexiconp,
