@@ -1,5 +1,6 @@
 """Between HTK's lists of logical HMMs (`left-phone+right`) and a model's tying."""
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -12,6 +13,8 @@ from asrmap.formats.htk.pauses import units_with_pauses
 from asrmap.hmm.topology import Hmm
 from asrmap.hmm.tying import ListTying, TreeTying
 from asrmap.hmm.units import NO_UNIT, Units
+
+log = logging.getLogger(__name__)
 
 COMFORTABLE_LIST = 500_000  # a longer list is cut down to what a lexicon needs, where there is one
 MAX_LIST = 6_000_000
@@ -125,6 +128,7 @@ def _contexts(units: Units, tying: TreeTying, words: Sequence[Sequence[int]] | N
     if words is not None and _size(blocks) > COMFORTABLE_LIST:
         pauses = [[unit] for unit in present if units.symbols[unit] in units.non_speech]
         blocks = [block for block in _needed([*words, *pauses]) if block[1] in varying]
+        log.warning("the HTK model lists only the triphones that this lexicon can produce; convert again for another")
     if _size(blocks) > MAX_LIST:
         raise AsrmapError(
             f"HTK needs every triphone listed, and this model has {_size(blocks):,}, over the limit of {MAX_LIST:,}"

@@ -41,6 +41,10 @@ class Part:
             with self.path.open("rb") as file:
                 if file.peek(2)[:2] != b"\x1f\x8b":
                     return file.read(most or -1)
+                if not most and self.path.stat().st_size > 4:  # a gzip file ends with its unpacked size, modulo 4 GiB
+                    file.seek(-4, 2)
+                    self._check_size(int.from_bytes(file.read(), "little"))
+                    file.seek(0)
                 data = gzip.GzipFile(fileobj=file).read(most or MAX_BYTES + 1)
                 self._check_size(len(data))
                 return data
@@ -61,7 +65,7 @@ class Part:
 
     def _check_size(self, size: int) -> None:
         if size > MAX_BYTES:
-            raise InputError(self.path, f"unpacks to more than the limit of {MAX_BYTES >> 20} MiB")
+            raise InputError(self.path, f"is cut off, or unpacks to more than the limit of {MAX_BYTES >> 20} MiB")
 
 
 @dataclass(frozen=True)

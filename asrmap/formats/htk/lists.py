@@ -23,7 +23,10 @@ def logical_names(files: ModelFiles, physical: Sequence[str]) -> dict[str, int]:
     logical = dict(zip(names, map(numbers.__getitem__, names.values()), strict=True))
     unlisted = {name: number for name, number in numbers.items() if name not in listed}
     if part and unlisted:
-        log.warning("%s leaves out %s, which the model defines; is it cut off?", part.path, some(unlisted))
+        problem = f"leaves out {some(unlisted)}, which the model defines: it is cut off, or of another model"
+        if files.whole and part.name in _OWN_LISTS:
+            raise InputError(part.path, problem)
+        log.warning("%s %s", part.path, problem)
     logical |= {name: number for name, number in unlisted.items() if name not in logical}
     return logical
 
@@ -41,7 +44,7 @@ def _fitting_list(files: ModelFiles, defined: set[str]) -> tuple[Part | None, di
             continue
         wanted = set(names.values())
         if wanted <= defined:
-            if any(name != target for name, target in names.items()):
+            if (own and part.name == "tiedlist") or any(name != target for name, target in names.items()):
                 return part, names
             complete = complete or wanted == defined
         elif own or (files.whole and defined < wanted):
@@ -49,6 +52,8 @@ def _fitting_list(files: ModelFiles, defined: set[str]) -> tuple[Part | None, di
             shortfall = InputError(part.path, f"{problem}: one of the files is cut off, or they are not of one model")
             if own:
                 raise shortfall
+        elif part.name == "tiedlist":
+            log.warning("%s is not used: %s lacks %s", part.path, files.path.name, some(sorted(wanted - defined)))
     if shortfall and not complete:
         raise shortfall
     return None, {}

@@ -90,7 +90,7 @@ def write_htk_model(
     writer = MmfWriter(model, kind, binary=binary)
     files = {"macros": writer.macros(), "hmmdefs": writer.hmmdefs(listing, groups)}
     if model.unadapted:
-        files[UNADAPTED] = MmfWriter(model.speaker_independent(), kind, binary=binary).hmmdefs(listing, groups)
+        files[UNADAPTED] = MmfWriter(model.speaker_independent, kind, binary=binary).hmmdefs(listing, groups)
     files["hmmlist"] = listing.text.encode()
     files["config"] = config_text({"SOURCEFORMAT": "WAV", **config} if coding else config).encode()
 

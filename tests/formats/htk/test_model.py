@@ -252,6 +252,14 @@ def test_a_model_cut_between_two_hmms_is_caught_by_its_list(htk, tmp_path):
         read_htk_model(tmp_path)
 
 
+@pytest.mark.parametrize("length", [0, 100, 30000])
+def test_a_tiedlist_that_is_cut_off_is_refused(htk, tmp_path, length):
+    shutil.copy(htk / "voxforge-en/hmmdefs", tmp_path)
+    (tmp_path / "tiedlist").write_text((htk / "voxforge-en/tiedlist").read_text()[:length].rpartition("\n")[0])
+    with pytest.raises(InputError, match="cut off"):
+        read_htk_model(tmp_path)
+
+
 def test_energies_in_a_stream_of_their_own(tmp_path):
     stream = "<Stream> {} <Mean> 2 0 0 <Variance> 2 1 1 "
     streams, ending = stream.format(1) + stream.format(2), SMALL[SMALL.index("<TransP>") :]
@@ -343,7 +351,7 @@ def test_a_long_list_is_cut_down_to_the_lexicon_or_refused(shared, tmp_path, mon
     again = read_htk_model(tmp_path)
     triples = triples_of(model.units, words, 3000)
     assert_same(model, again, triples)
-    assert_same(model.speaker_independent(), again.speaker_independent(), triples)
+    assert_same(model.speaker_independent, again.speaker_independent, triples)
     assert (
         f"w0 {' '.join(model.units.symbols[n] for n in model.units.of_word(words[0]))}\n"
         in (tmp_path / "dict").read_text()
