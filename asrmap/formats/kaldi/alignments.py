@@ -97,12 +97,6 @@ def read_alignments(file: str | Path) -> Iterator[tuple[str, Ints]]:
         raise InputError(file, f"cannot be read ({error.strerror}); check the path") from None
 
 
-def is_kaldi_alignment(path: str | Path) -> bool:
-    """Whether this is an `exp` folder with alignments, or a file that is named like one of them."""
-    path = Path(path)
-    return bool(_archives(path)) if path.is_dir() else "ali" in path.name.split(".")
-
-
 def read_alignment_labels(path: str | Path) -> dict[str, Labels]:
     """The phones of each utterance, from an `exp` folder or one archive in it. Transition ids name no words."""
     path = Path(path)
@@ -113,8 +107,6 @@ def read_alignment_labels(path: str | Path) -> dict[str, Labels]:
         raise InputError(path, "transition ids need the final.mdl that made them; put it and phones.txt beside them")
     model = read_model(folder)
     source: KaldiSource = model.native["kaldi"]
-    analysis = model.front_end.analysis
-    period = analysis.frame_period if analysis else 0.01
     labels = {}
     for file in files:
         for name, ids in read_alignments(file):
@@ -124,7 +116,7 @@ def read_alignment_labels(path: str | Path) -> dict[str, Labels]:
                 raise InputError(file, f"{name} {error}; it is cut off, or not from the final.mdl beside it") from None
             if name in labels:
                 raise InputError(file, f"{name} is aligned twice; remove the archives of earlier runs")
-            times = (edges * period).tolist()
+            times = (edges * model.front_end.frame_period).tolist()
             phones = map(Interval, [model.units.phone_of[unit] for unit in units], times, times[1:])
             labels[name] = Labels(name, times[-1], tuple(phones))
     if not labels:

@@ -81,7 +81,8 @@ def _with_tree(model: AcousticModel, listed: ListTying) -> tuple[AcousticModel, 
     # What a neighbour looks like. A transparent pause that takes time hides the next word, as silence does.
     pause = NO_UNIT if listed.word_internal or not old.silence else old.find(old.silence)
     seen_as = np.array([pause if unit in listed.transparent else unit for unit in origin])
-    copies, step_rows = list(range(model.state_count)), {}
+    copies = list(range(model.state_count))
+    step_rows: dict[tuple[int, int, int], Floats] = {}
     topologies: list[Topology | None] = []
     subtrees: list[Node] = []
     for unit, source in enumerate(origin):

@@ -15,7 +15,7 @@ from asrmap.formats.text import decode, read_bytes
 BINARY = b"\0B"
 _TOKEN = re.compile(rb"\s*(\S{1,200})")
 _INTEGER, _REAL, _SHAPE = struct.Struct("<bi"), struct.Struct("<bf"), struct.Struct("<bibi")
-_ARRAY_TYPES = {b"F": np.dtype("<f4"), b"D": np.dtype("<f8")}
+_ARRAY_TYPES: dict[bytes, np.dtype] = {b"F": np.dtype("<f4"), b"D": np.dtype("<f8")}
 _SIZED_INTEGER = np.dtype([("size", "i1"), ("value", "<i4")])
 
 

@@ -38,7 +38,9 @@ def write_symbols(symbols: Sequence[str], path: Path) -> None:
     """`symbols[0]` is written as epsilon, and empty ones are left out."""
     if spaced := [repr(symbol) for symbol in symbols if symbol and symbol.split() != [symbol]]:
         raise AsrmapError(f"Kaldi's symbols cannot hold white space: {some(spaced)}; rename them")
-    write_lines(path, [f"{EPSILON} 0", *(f"{symbol} {number}" for number, symbol in enumerate(symbols) if symbol)])
+    write_lines(
+        path, [f"{EPSILON} 0", *(f"{symbol} {number}" for number, symbol in enumerate(symbols[1:], 1) if symbol)]
+    )
 
 
 def named_units(symbols: Mapping[int, str], topologies: Sequence[Topology | None], path: Path) -> Units:
