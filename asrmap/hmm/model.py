@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -69,5 +70,10 @@ class AcousticModel:
     def with_bank(self, bank: MixtureBank) -> "AcousticModel":
         return replace(self, streams=(bank,), stream_weights=None, unadapted=None)
 
+    @property
     def speaker_independent(self) -> "AcousticModel":
-        return self.with_bank(self.unadapted) if self.unadapted else self
+        return self._unadapted_model or self
+
+    @cached_property
+    def _unadapted_model(self) -> "AcousticModel | None":
+        return self.with_bank(self.unadapted) if self.unadapted else None

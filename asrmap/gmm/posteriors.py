@@ -1,0 +1,114 @@
+"""Which Gaussians of a bank account for frames whose states are known."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from asrmap.arrays import Floats, Ints
+from asrmap.gmm.density import polynomial_coefficients, polynomial_terms
+from asrmap.gmm.mixture import MixtureBank
+from asrmap.gmm.statistics import Statistics
+from asrmap.jit import summing_kernel
+
+LOG_NEGLIGIBLE = -7.0  # a Gaussian this far below the best of its state gets no share
+
+
+class Shares(NamedTuple):
+    """A sparse matrix of frames by components."""
+
+    frames: Ints
+    components: Ints
+    weights: Floats
+    log_likelihood: float
+
+    def by_component(self, values: Floats, count: int) -> Floats:
+        """The weighted sums of the frames' (T, P) values, for `count` components."""
+        totals = np.zeros((count, values.shape[1]))
+        _scatter(self.components, self.frames, self.weights, np.ascontiguousarray(values, np.float32), totals)
+        return totals
+
+    def by_frame(self, values: Floats, count: int) -> Floats:
+        """The weighted sums of the components' (K, P) values, for `count` frames."""
+        return self._replace(frames=self.components, components=self.frames).by_component(values, count)
+
+
+def component_shares(
+    bank: MixtureBank, frames: Floats, states: Ints, rows: Ints | None = None, weights: Floats | None = None
+) -> Shares:
+    """Share each frame among the Gaussians of its state.
+
+    With `rows` and `weights`, frame `rows[n]` is in `states[n]` with the weight `weights[n]`.
+    """
+    centre = frames.mean(axis=0)
+    coefficients = polynomial_coefficients(bank.components, centre)
+    terms = polynomial_terms((frames - centre).astype(np.float32, copy=False), full=bank.components.is_full)
+    rows = np.arange(len(states)) if rows is None else rows
+    weights = np.ones(len(states)) if weights is None else weights
+    order = np.argsort(states, kind="stable")  # so that a state's coefficients are read from memory once
+    room = int(bank.sizes[states].sum())
+    found = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, np.float32)
+    pairs = rows[order].astype(np.int64), states[order].astype(np.int64), weights[order].astype(np.float64)
+    count, log_likelihood = _share(coefficients, bank.offsets, terms, *pairs, *found)
+    return Shares(found[0][:count], found[1][:count], found[2][:count], log_likelihood)
+
+
+def statistics_of(shares: Shares, frames: Floats, count: int, *, full: bool = False) -> Statistics:
+    """The statistics of `count` components. The frames need not be the ones that were shared out."""
+    dimension = frames.shape[1]
+    totals = shares.by_component(polynomial_terms(frames, full=full), count)
+    squares = totals[:, 1 + dimension :]
+    if full:
+        places = np.zeros((dimension, dimension), int)
+        places[np.triu_indices(dimension)] = np.arange(squares.shape[1])
+        squares = squares[:, np.maximum(places, places.T)]
+    return Statistics(totals[:, 0], totals[:, 1 : 1 + dimension], squares, shares.log_likelihood)
+
+
+def accumulate_aligned(bank: MixtureBank, frames: Floats, states: Ints) -> Statistics:
+    shares = component_shares(bank, frames, states)
+    return statistics_of(shares, frames, len(bank.components), full=bank.components.is_full)
+
+
+@summing_kernel
+def _share(
+    coefficients: Floats,
+    offsets: Ints,
+    terms: Floats,
+    rows: Ints,
+    states: Ints,
+    weights: Floats,
+    out_rows: Ints,
+    out_components: Ints,
+    out_weights: Floats,
+) -> tuple[int, float]:
+    count, log_likelihood = 0, 0.0
+    for pair in range(len(rows)):
+        frame, first, end = terms[rows[pair]], offsets[states[pair]], offsets[states[pair] + 1]
+        peak = np.float32(-3e38)
+        for component in range(first, end):
+            score, row = np.float32(0), coefficients[component]
+            for term in range(len(frame)):
+                score += row[term] * frame[term]
+            out_weights[count + component - first] = score
+            peak = max(peak, score)
+        kept, total = count, 0.0
+        for component in range(first, end):
+            below = out_weights[count + component - first] - peak
+            if below > LOG_NEGLIGIBLE:
+                out_rows[kept], out_components[kept], out_weights[kept] = rows[pair], component, math.exp(below)
+                total += out_weights[kept]
+                kept += 1
+        for place in range(count, kept):
+            out_weights[place] *= weights[pair] / total
+        count = kept
+        log_likelihood += weights[pair] * (peak + math.log(total))
+    return count, log_likelihood
+
+
+@summing_kernel
+def _scatter(targets: Ints, sources: Ints, weights: Floats, values: Floats, totals: Floats) -> None:
+    for entry in range(len(targets)):
+        total, value, weight = totals[targets[entry]], values[sources[entry]], np.float64(weights[entry])
+        for column in range(len(value)):
+            total[column] += weight * value[column]

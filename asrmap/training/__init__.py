@@ -1,0 +1,1 @@
+"""Passes over transcribed speech that align, recognise, adapt and train."""

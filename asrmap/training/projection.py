@@ -1,0 +1,61 @@
+"""LDA and MLLT: a front end that projects spliced frames to where states are easiest to tell apart."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from asrmap.arrays import Floats
+from asrmap.corpus.passes import sum_shards
+from asrmap.gmm.posteriors import Shares, component_shares
+from asrmap.gmm.transforms import TransformStatistics, discriminant_transform, mllt_statistics, with_ones
+from asrmap.hmm.model import AcousticModel
+from asrmap.signal.front_end import FrontEnd
+from asrmap.training.alignment import aligned_frames, is_speech
+from asrmap.training.estimation import aligned_shards
+from asrmap.training.speech import Shard, Speech
+
+MLLT_FRAMES = 200_000  # enough for a matrix of a few thousand numbers
+
+
+def lda_front_end(model: AcousticModel, speech: Speech, context: int, dimension: int) -> FrontEnd:
+    """Splice `context` frames on each side, and keep the directions that separate the states of speech."""
+    spliced = replace(model.front_end, delta_order=0, splice=(context, context), transform=None)
+    totals = sum_shards(partial(_class_totals, model, spliced), aligned_shards(speech))
+    classes, scatter = totals[: model.state_count], totals[model.state_count :]
+    return replace(
+        spliced, transform=discriminant_transform(classes[:, -1], classes[:, :-1], scatter[:-1, :-1], dimension)
+    )
+
+
+def _class_totals(model: AcousticModel, spliced: FrontEnd, shard: Shard) -> Floats:
+    """Each state's sum of frames and count, and below them the scatter of all frames."""
+    totals = []
+    for frames in aligned_frames(shard, spliced):
+        spoken = is_speech(model.units)[frames.units]
+        inputs = with_ones(frames.features[spoken])
+        shares = Shares(
+            np.arange(len(inputs), dtype=np.int32), frames.states[spoken], np.ones(len(inputs), np.float32), 0.0
+        )
+        precise = inputs.astype(np.float64)
+        totals.append(np.vstack([shares.by_component(inputs, model.state_count), precise.T @ precise]))
+    return np.sum(totals, axis=0)
+
+
+def with_mllt(model: AcousticModel, speech: Speech) -> AcousticModel:
+    """Rotate the front end's transform and the means together."""
+    stride = max(1, sum(map(len, speech.paths)) // (2 * MLLT_FRAMES))
+    rotation = sum_shards(partial(_mllt_shard, model, stride), aligned_shards(speech)).best_transform(sweeps=30)
+    assert model.front_end.transform is not None
+    front_end = replace(model.front_end, transform=rotation @ model.front_end.transform)
+    bank = model.bank.with_components(means=model.bank.components.means @ rotation.T)
+    return replace(model.with_bank(bank), front_end=front_end)
+
+
+def _mllt_shard(model: AcousticModel, stride: int, shard: Shard) -> TransformStatistics:
+    found = []
+    for frames in aligned_frames(shard, model.front_end):
+        rows = np.flatnonzero(is_speech(model.units)[frames.units])[::stride]
+        shares = component_shares(model.bank, frames.features, frames.states[rows], rows)
+        found.append(mllt_statistics(model.bank.components, shares, frames.features))
+    return sum(found[1:], found[0])
