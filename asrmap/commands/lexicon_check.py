@@ -10,6 +10,7 @@ from asrmap.phonetics.conversion import Respelling
 from asrmap.phonetics.lexicon import Lexicon
 from asrmap.phonetics.matching import UnknownPhone, compare_phones, describe
 from asrmap.phonetics.phone_sets import identify, is_speech, to_ipa
+from asrmap.phonetics.spelling import lower
 
 
 @dataclass
@@ -92,5 +93,7 @@ def check_lexicon(
         result.respelt, result.unknown = compare_phones(entries, known.units.phones, model_ipa=known.ipa, table=table)
     if corpus:
         words = [word for text in transcripts_of(corpus) for word in entries.words_of(text)]
-        result.missing, result.tokens = Counter(word for word in words if word not in entries.entries), len(words)
+        case = str.upper if "".join(filter(is_speech, entries.entries)).isupper() else lower
+        result.missing = Counter(case(word) for word in words if word not in entries.entries)
+        result.tokens = len(words)
     return result

@@ -2,16 +2,19 @@
 
 import unicodedata
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from functools import cache
 
 from asrmap.errors import AsrmapError, some
 from asrmap.phonetics import ipa
 from asrmap.phonetics.chart import VOWELS
-from asrmap.phonetics.lexicon import Lexicon
+from asrmap.phonetics.lexicon import Lexicon, Pronunciation
 from asrmap.phonetics.phone_sets import PhoneSet, identify, is_speech, table_rows, to_ipa, transcribe, without_stress
 
 Respelling = dict[str, tuple[str, ...]]
 
+_SHORT_INVENTORY = 20
+_CENTRING = {"ih ax": "ia", "uh ax": "ua", "eh ax": "ea"}  # one phone in BEEP, and two in MFA's dictionaries
 _STRESS_DIGITS = {"ˈ": "1", "ˌ": "2", "": "0"}
 
 
@@ -33,13 +36,18 @@ def respelling(
     if target == "cmudict" and identify(phones) == target and not table and all(map(str.isascii, phones)):
         return {phone: (phone.upper(),) for phone in phones}
     found: Respelling = {}
+    english = may_be_english(sounds.values())
     for phone, sound in sounds.items():
         if target in ("ipa", "xsampa"):
             letters = (marks.get(phone, "") if stress else "") + sound + ipa.tone(written[phone])
             found[phone] = (unicodedata.normalize("NFC", letters),) if target == "ipa" else _to_xsampa(letters)
-        else:
+        elif names := to_arpabet(sound, target, english=english):
             digit = _STRESS_DIGITS[marks.get(phone, "")] if marks and target == "cmudict" else ""
-            found[phone] = tuple(_with_stress(name, digit) for name in to_arpabet(sound, target))
+            digits = [
+                digit if place == 0 and (len(names) == 1 or name != "AH0") else digit and "0"
+                for place, name in enumerate(names)
+            ]
+            found[phone] = tuple(map(_with_stress, names, digits))
     return {phone: sequence for phone, sequence in found.items() if sequence}
 
 
@@ -53,32 +61,56 @@ def in_phone_set(
         raise AsrmapError(
             f"the {target} phone set has nothing for {some(lacking)}; rewrite with `asrmap lexicon remap`"
         )
-    return lexicon.with_phones(changes)
+    converted = lexicon.with_phones(changes)
+    if target == "beep" and "ia" not in converted.phones:
+        pairs = ((word, _with_centring_diphthongs(variant)) for word, variant in converted.pairs())
+        return Lexicon.of(pairs, unknown_word=lexicon.unknown_word)
+    return converted
+
+
+def _with_centring_diphthongs(variant: Pronunciation) -> Pronunciation:
+    text = " ".join(variant.phones)
+    for pair, phone in _CENTRING.items():
+        text = text.replace(pair, phone)
+    return replace(variant, phones=tuple(text.split()))
 
 
 def _with_stress(name: str, digit: str) -> str:
     return without_stress(name) + digit if name[0] in "AEIOU" else name
 
 
+def may_be_english(sounds: Collection[str]) -> bool:
+    """Whether `x` may be written K and `a` AA, as in English. A short inventory gets the benefit of the doubt."""
+    letters = set("".join(sounds))
+    return len(sounds) < _SHORT_INVENTORY or "ɹ" in letters or {"θ", "ð", "ɪ"} <= letters
+
+
 @cache
-def _arpabet_of(name: str) -> Respelling:
+def english_spellings(name: str) -> dict[str, list[str]]:
+    """The ways that dictionaries write in IPA each of CMUdict's or BEEP's phones, the usual one first."""
     return {
-        ipa.normalise(sound) or sound: tuple(phones.split())
-        for phones, *sounds in table_rows(name)
-        for sound in " ".join(sounds).split()
+        phones: [ipa.normalise(one) or one for one in " ".join(sounds).split()] for phones, *sounds in table_rows(name)
     }
 
 
-def to_arpabet(sound: str, name: str) -> tuple[str, ...]:
-    """An IPA phone of English in CMUdict's phones or BEEP's, which leave out its finer marks; empty if it has none."""
-    known = _arpabet_of(name)
-    parts = ipa.split(sound)
-    broad = "".join(part[0] + (ipa.LONG if ipa.LONG in part and part[0] in VOWELS else "") for part in parts)
-    if found := known.get(sound) or known.get(broad) or known.get(broad.replace(ipa.LONG, "")):
+@cache
+def _arpabet_of(name: str, english: bool) -> Respelling:
+    rows = english_spellings(name).items()
+    others = {sound: tuple(phones.split()) for phones, sounds in reversed(rows) for sound in sounds if english}
+    return others | {sounds[0]: tuple(phones.split()) for phones, sounds in rows}
+
+
+def to_arpabet(sound: str, name: str, *, english: bool) -> tuple[str, ...]:
+    """An IPA phone in CMUdict's phones or BEEP's; empty if they have none. Only English may lose its finer marks."""
+    known = _arpabet_of(name, english)
+    if sound in known or not english:
+        return known.get(sound, ())
+    broad = "".join(part[0] + (ipa.LONG if ipa.LONG in part and part[0] in VOWELS else "") for part in ipa.split(sound))
+    if found := known.get(broad) or known.get(broad.replace(ipa.LONG, "")):
         return found
     segments = ipa.segments(sound)
     for cut in range(len(segments) - 1, 0, -1):
-        first, rest = to_arpabet("".join(segments[:cut]), name), to_arpabet("".join(segments[cut:]), name)
+        first, rest = (to_arpabet("".join(part), name, english=True) for part in (segments[:cut], segments[cut:]))
         if first and rest:
             return first + rest
     return ()

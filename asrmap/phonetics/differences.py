@@ -8,7 +8,7 @@ from itertools import product
 
 from asrmap.phonetics.conversion import respelling
 from asrmap.phonetics.lexicon import Lexicon
-from asrmap.phonetics.phone_sets import ARPABETS, identify, is_speech, to_ipa, without_stress
+from asrmap.phonetics.phone_sets import ARPABETS, PhoneSet, identify, is_speech, to_ipa, without_stress
 from asrmap.phonetics.similarity import distances
 from asrmap.phonetics.spelling import fold
 
@@ -74,8 +74,9 @@ def _common_names(*lexicons: Lexicon) -> list[dict[str, Phones]]:
     """Each lexicon's speech phones in one alphabet: CMUdict's or BEEP's if either uses it, and otherwise IPA."""
     inventories = [list(filter(is_speech, lexicon.phones)) for lexicon in lexicons]
     sets = [identify(phones) for phones in inventories]
-    target = next((name for name in sets if name in ARPABETS), "ipa")
+    target: PhoneSet = next((name for name in sets if name in ARPABETS), "ipa")
     names = []
+    found: dict[str, Phones]
     for phones, own in zip(inventories, sets, strict=True):
         if own in ARPABETS:
             schwa = {"AH0": "AX"} if "beep" in sets else {}

@@ -8,7 +8,7 @@ from difflib import get_close_matches
 
 from asrmap.errors import AsrmapError, some
 from asrmap.phonetics import ipa
-from asrmap.phonetics.conversion import Respelling, stresses, to_arpabet
+from asrmap.phonetics.conversion import Respelling, english_spellings, may_be_english, stresses, to_arpabet
 from asrmap.phonetics.lexicon import Lexicon
 from asrmap.phonetics.phone_sets import ARPABETS, identify, is_speech, to_ipa, without_stress
 from asrmap.phonetics.similarity import nearest
@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 
 # Dental, apical, laminal, advanced, retracted, lowered, non-syllabic and unreleased: writers use or omit these freely.
 _FINE_MARKS = re.compile("[\u032a\u033a\u033b\u031f\u0320\u031e\u032f\u031a]")
+_PAUSES, _NOISES = ("sil", "pau"), ("spn", "noise", "nsn", "ns")
 _OFFGLIDES = str.maketrans("ijuw", "ɪɪʊʊ")
 
 
@@ -99,7 +100,13 @@ def _broad(sound: str) -> str:
     return first + "".join(rest).translate(_OFFGLIDES)
 
 
+def _joined(parts: list[tuple[str, ...]]) -> tuple[str, ...]:
+    return sum(parts, ()) if all(parts) else ()
+
+
 class _Matcher:
+    """Finds the model's way to write each of a lexicon's phones, trying the closest kind of likeness first."""
+
     def __init__(
         self, phones: Collection[str], table: Mapping[str, str], names: list[str], model_ipa: Mapping[str, str]
     ) -> None:
@@ -108,41 +115,64 @@ class _Matcher:
         self.sounds = to_ipa(speech, table, strict=False)
         self.model_sounds = to_ipa(model_speech, model_ipa, strict=False)
         self.stress, self.model_stress = stresses(speech), stresses(model_speech)
-        own_set, self.model_set = identify(speech), identify(model_speech)
-        self.both_arpabet = own_set in ARPABETS and self.model_set in ARPABETS
+        self.own_set, self.model_set = identify(speech), identify(model_speech)
+        self.both_arpabet = self.own_set in ARPABETS and self.model_set in ARPABETS
+        self.both_english = all(may_be_english(sounds.values()) for sounds in (self.sounds, self.model_sounds))
         # Between alphabets a shared name proves nothing: `y` is a vowel in the IPA and a consonant in BEEP.
         shared = len(set(speech) & set(names)) / max(len(speech), 1)
-        self.same_names = own_set == self.model_set or self.both_arpabet or shared > 0.9
+        self.same_names = self.own_set == self.model_set or self.both_arpabet or shared > 0.9
         self.any_case = self.both_arpabet or not self.sounds or not self.model_sounds
 
     def match(self, phone: str) -> tuple[str, ...] | None:
         sound = self.sounds.get(phone)
         if phone in self.names and phone not in self.table and (self.same_names or sound is None):
             return (phone,)
-        if self.any_case or not is_speech(phone):
-            for name in self.names:
-                if name.lower() == phone.lower():
-                    return (name,)
+        same_but_case = tuple(name for name in self.names if name.lower() == phone.lower())
+        if sound is None and not is_speech(phone):
+            return same_but_case[:1] or self._pause_or_noise(phone)
+        if same_but_case and self.any_case and phone not in self.table:
+            return same_but_case[:1]
+        if sound is None:
+            return None
+        routes = [self._as_same_sound, self._as_english, self._as_arpabet, self._in_segments]
+        if self.both_arpabet and phone.upper() not in ("AH0", "ER0"):
+            routes.insert(0, lambda _, phone: self._named(phone, phone))
+        return next(
+            filter(None, (route(sound, phone) for route in routes)),
+            (phone,) if phone in self.names and self.same_names else None,
+        )
+
+    def _pause_or_noise(self, phone: str) -> tuple[str, ...] | None:
         if phone.lower() == "sp":  # HTK's pause at the end of each word: every model allows one there
             return ()
-        found = self._by_sound(sound, phone) if sound else None
-        if not found and self.both_arpabet:
-            found = self._by_name(without_stress(phone), phone)
-        if not found and sound and self.model_set in ARPABETS:
-            parts = [self._by_name(without_stress(name), phone) for name in to_arpabet(sound, self.model_set)]
-            found = tuple(part[0] for part in parts) if all(parts) else None
-        if not found and sound and len(segments := ipa.segments(sound)) > 1:
-            parts = [self._by_sound(segment, phone) for segment in segments]
-            found = tuple(part[0] for part in parts) if all(parts) else None
-        return found or ((phone,) if phone in self.names and phone in self.table else None)
+        wanted = _PAUSES if phone.lower() in _PAUSES else _NOISES + _PAUSES
+        return next(((name,) for other in wanted for name in self.names if name.lower() == other), None)
 
-    def _by_sound(self, sound: str, phone: str) -> tuple[str, ...]:
+    def _as_same_sound(self, sound: str, phone: str) -> tuple[str, ...]:
+        tense = self.own_set == "cmudict" and sound in ("i", "u", "ɑ", "ɔ") and not phone.endswith("0")
+        if tense and sound + ipa.LONG in self.model_sounds.values():  # CMUdict does not mark length
+            sound += ipa.LONG
         same = [name for name, other in self.model_sounds.items() if other == sound]
         alike = [name for name, other in self.model_sounds.items() if _broad(other) == _broad(sound)]
         return self._best(same or alike, phone)
 
-    def _by_name(self, wanted: str, phone: str) -> tuple[str, ...]:
-        return self._best([name for name in self.names if without_stress(name) == wanted], phone)
+    def _as_english(self, sound: str, phone: str) -> tuple[str, ...]:
+        """CMUdict's and BEEP's phones are each written in IPA in several ways."""
+        ways = english_spellings(self.own_set).values() if self.own_set in ARPABETS else ()
+        others = (self._as_same_sound(other, phone) for sounds in ways if sounds[0] == sound for other in sounds)
+        return next(filter(None, others), ()) if self.both_english else ()
+
+    def _as_arpabet(self, sound: str, phone: str) -> tuple[str, ...]:
+        names = to_arpabet(sound, self.model_set, english=self.both_english) if self.model_set in ARPABETS else ()
+        return _joined(
+            [(name,) if name[-1] == "0" and name in self.names else self._named(name, phone) for name in names]
+        )
+
+    def _in_segments(self, sound: str, phone: str) -> tuple[str, ...]:
+        return _joined([self._as_same_sound(segment, phone) for segment in ipa.segments(sound)])
+
+    def _named(self, wanted: str, phone: str) -> tuple[str, ...]:
+        return self._best([name for name in self.names if without_stress(name) == without_stress(wanted)], phone)
 
     def _best(self, candidates: list[str], phone: str) -> tuple[str, ...]:
         """The candidate with the phone's own tone and stress. A lexicon that marks no stress gets the primary."""

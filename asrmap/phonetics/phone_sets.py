@@ -13,6 +13,7 @@ PhoneSet = Literal["ipa", "xsampa", "cmudict", "beep"]
 ARPABETS = ("cmudict", "beep")
 
 _NON_SPEECH = re.compile(r"(?i)sil|sp|spn|nsn|pau|noise|vocnoise|laugh|<\w+>|\[\w+\]|\{\w\w+\}|\+\w+\+")
+_SAMPA_SIGN = re.compile(r"[A-Z@{}&\\_=`]|^\d")
 _BEEP_ONLY = {"OH", "IA", "EA", "UA"}
 # Spelling's digraphs, which the IPA would read as two sounds. Beside `kh`, the last three are aspirated stops.
 _DIGRAPHS, _ASPIRATES = {"sh", "zh", "ng", "ny", "hh", "jh"}, {"ch", "th", "dh"}
@@ -53,9 +54,8 @@ def identify(phones: Collection[str]) -> PhoneSet:
     vowels = {name for name in names if name[:1] in ("A", "E", "I", "O", "U")}
     if 2 * len(vowels & arpabet) > len(vowels) and 2 * len(arpabet) > len(names):
         return "beep" if names & _BEEP_ONLY else "cmudict"
-    toned = _has_tone_digits(phones)
     only_ipa = sum(not phone.isascii() for phone in phones)
-    only_sampa = sum(bool(re.search(r"[A-Z@{}&\\_=]|^\d" if toned else r"[A-Z@{}&\\_=`\d]", phone)) for phone in phones)
+    only_sampa = sum(bool(_SAMPA_SIGN.search(phone)) for phone in phones)
     return "xsampa" if only_sampa > only_ipa else "ipa"
 
 
@@ -65,9 +65,7 @@ def _has_tone_digits(phones: Collection[str]) -> bool:
     for phone in phones:
         if found := re.fullmatch(r"(.\D*)(\d+)", phone):
             digits.setdefault(found[1], set()).add(found[2])
-    return sum(len(found) > 1 for found in digits.values()) > 1 or (
-        bool(digits) and all(found <= set("01234") for found in digits.values()) and len(digits) > 2
-    )
+    return sum(len(found) > 1 for found in digits.values()) > 1 or not any(map(_SAMPA_SIGN.search, phones))
 
 
 def transcribe(phones: Collection[str]) -> dict[str, str]:

@@ -156,7 +156,8 @@ def _count_numbers(fields: list[list[str]]) -> list[int]:
     numbers = {"0", "1"} - phones
 
     def count(tokens: list[str], run: int) -> int:
-        sure = [place for place, token in enumerate(tokens[:run], 1) if not token.isdigit() or token in numbers]
+        sure = [place for place, token in enumerate(tokens[:run], 1) if not token.isdigit()]
+        sure += [place for place in (1, 4) if place <= run and tokens[place - 1] in numbers]
         return max([columns, *sure])
 
     return list(map(count, fields, runs))

@@ -85,7 +85,7 @@ def _htk_name(name: str) -> str:
 
 
 def _htk(lexicon: Lexicon) -> Iterator[str]:
-    """Sorted by bytes, as HDMan needs. HTK reads a leading digit as a probability, so such phones get one before them."""
+    """Sorted by bytes, as HDMan needs. HTK takes a leading digit for a probability, so such phones follow one."""
     weighted = any(variant.probability != 1 or _NUMERIC.match(_phones(variant)) for _, variant in lexicon.pairs())
     for word, variant in sorted(lexicon.pairs(), key=lambda pair: pair[0].encode()):
         output = [] if variant.output is None else [f"[{_htk_name(variant.output)}]"]
