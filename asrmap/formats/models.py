@@ -67,23 +67,32 @@ def write_model(
         from asrmap.formats.htk.model import write_htk_model
 
         write_htk_model(model, folder, lexicon)
-    elif format == "mfa":
-        from asrmap.formats.mfa.model import write_mfa_model
-
-        write_mfa_model(model, folder)
     else:
-        from asrmap.formats.kaldi.directory import write_kaldi_model
-        from asrmap.formats.kaldi.fitting import tee_phones
-        from asrmap.formats.kaldi.lang import without_short_pauses, write_lang
-
-        written, source = write_kaldi_model(model, folder)
-        if lexicon is not None:
-            lexicon = without_short_pauses(lexicon, tee_phones(model))
-            write_lang(folder / "lang", written.units, source.transitions.topology, lexicon)
+        lexicon = _write_on_kaldi(model, folder, format, lexicon)
     if lexicon is not None:
         from asrmap.formats.lexicons import write_lexicon
 
         write_lexicon(lexicon, folder / "lexicon.txt", "mfa" if format == "mfa" else "kaldi")
+
+
+def _write_on_kaldi(
+    model: AcousticModel, folder: Path, format: ModelFormat, lexicon: "Lexicon | None"
+) -> "Lexicon | None":
+    """Write for Kaldi or MFA, and return the lexicon as they need it."""
+    from asrmap.formats.kaldi.directory import write_kaldi_model
+    from asrmap.formats.kaldi.fitting import tee_phones
+    from asrmap.formats.kaldi.lang import without_short_pauses, write_lang
+    from asrmap.formats.mfa.model import write_mfa_model
+
+    if lexicon is not None:
+        lexicon = without_short_pauses(lexicon, tee_phones(model))
+    if format == "mfa":
+        write_mfa_model(model, folder)
+    else:
+        written, source = write_kaldi_model(model, folder)
+        if lexicon is not None:
+            write_lang(folder / "lang", written.units, source.transitions.topology, lexicon)
+    return lexicon
 
 
 def _head(file: Path) -> bytes:

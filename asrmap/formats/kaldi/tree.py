@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,8 +11,9 @@ import numpy as np
 from asrmap.arrays import Ints
 from asrmap.errors import AsrmapError, InputError
 from asrmap.formats.kaldi.stream import BINARY, Reader, pack, pack_integer_list
-from asrmap.hmm.topology import Topology
+from asrmap.hmm.topology import Topology, padded_rows
 from asrmap.hmm.tree import CENTRE, CLASS, LEFT, RIGHT, Node, Split, Table, children_of, walk
+from asrmap.hmm.tying import step_codes
 
 MAX_DEPTH = 300
 MAX_NODES = 20_000_000  # as written: the file repeats a subtree in each place where it hangs
@@ -108,14 +110,15 @@ def reachable_states(root: Node, topologies: Sequence[Topology | None]) -> Ints:
     """Every (unit, step, state) that some context leads to, sorted: (N, 3)."""
     classes = {unit: topology.classes for unit, topology in enumerate(topologies) if topology}
     pending = [(root, frozenset(classes), frozenset(number for each in classes.values() for number in each))]
-    seen, found = set(), set()
+    seen, found_units, leaves = set(), [], []
     while pending:
         node, units, numbers = item = pending.pop()
         if node is None or not units or not numbers or item in seen:
             continue
         seen.add(item)
         if not isinstance(node, Split | Table):
-            found |= {(unit, step, node) for unit in units for step, own in enumerate(classes[unit]) if own in numbers}
+            found_units += [units] * len(numbers)
+            leaves += [(number, node) for number in numbers]
         elif node.key in (LEFT, RIGHT):
             pending += [(child, units, numbers) for child in children_of(node)]
         else:
@@ -127,4 +130,9 @@ def reachable_states(root: Node, topologies: Sequence[Topology | None]) -> Ints:
                     (node.children[value], frozenset([value])) for value in values if value < len(node.children)
                 ]
             pending += [(to, kept, numbers) if node.key == CENTRE else (to, units, kept) for to, kept in branches]
-    return np.array(sorted(found), np.int64).reshape(-1, 3)
+    unit = np.fromiter(chain.from_iterable(found_units), np.int64)
+    number, state = np.repeat(np.array(leaves, np.int64).reshape(-1, 2), list(map(len, found_units)), axis=0).T
+    table = padded_rows([classes.get(each, ()) for each in range(len(topologies))])
+    row, step = np.nonzero(table[unit] == number[:, None])
+    keys = np.stack([unit[row], step, state[row]], axis=1)
+    return keys[np.unique(step_codes(*keys.T), return_index=True)[1]]

@@ -51,6 +51,8 @@ def read_features(features: Mapping[str, Any], meta_file: Path, dimension: int) 
     matrix = read_matrix(lda) if lda.exists() else None
     if (kind := features.get("feature_type", features.get("type", "mfcc"))) != "mfcc":
         raise InputError(meta_file, f"names {str(kind)[:20]!r} features, and MFA computes only mfcc")
+    if quoted := [name for name, value in features.items() if isinstance(value, str) and value.lower() == "false"]:
+        raise InputError(meta_file, f"has the text 'false' for {quoted[0]}, which MFA takes as true; remove the quotes")
     try:
         choices = [_analysis(features)]
         if choices[0].pitch and "use_delta_pitch" not in features:  # some releases added it without saying so

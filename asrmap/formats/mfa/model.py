@@ -14,7 +14,7 @@ from asrmap.formats.mfa.features import features_of, read_features
 from asrmap.formats.text import read_bytes, read_text
 from asrmap.hmm.model import AcousticModel
 from asrmap.hmm.topology import Topology
-from asrmap.hmm.tying import Tying
+from asrmap.hmm.tree import Node
 from asrmap.hmm.units import SILENCE, SPOKEN_NOISE, WORD_POSITIONS, Units
 
 _VERSION = "3.0.0"  # the layout that is written; MFA chooses some defaults by it
@@ -31,7 +31,6 @@ _DICTIONARIES = {
     "names": ["lexicon"],
     "default": "lexicon",
     "silence_word": EPSILON,
-    "use_g2p": False,
     "oov_word": "<unk>",
     "bracketed_word": "[bracketed]",
     "laughter_word": "[laughter]",
@@ -41,9 +40,9 @@ _DICTIONARIES = {
 
 @dataclass(frozen=True, eq=False)
 class MfaSource:
-    """`model.native["mfa"]`: the metadata and the files that only MFA uses, which hold for this tying."""
+    """`model.native["mfa"]`: the metadata and the files that only MFA uses, which hold for this very tree."""
 
-    tying: Tying
+    tree: Node
     meta: Mapping[str, Any]
     extras: Mapping[str, bytes]
 
@@ -62,7 +61,7 @@ def read_mfa_model(file: Path) -> AcousticModel:
         model,
         units=_units(meta, meta_file, tying.topologies),
         front_end=read_features(features, meta_file, model.dimension),
-        native={**model.native, "mfa": MfaSource(tying, meta if meta_file.suffix == ".json" else {}, extras)},
+        native={**model.native, "mfa": MfaSource(tying.tree, meta if meta_file.suffix == ".json" else {}, extras)},
     )
     return with_notes(model, folder)
 
@@ -70,12 +69,14 @@ def read_mfa_model(file: Path) -> AcousticModel:
 def write_mfa_model(model: AcousticModel, folder: Path) -> None:
     features, matrix = features_of(model.front_end)
     earlier = model.native.get("mfa")
-    if not isinstance(earlier, MfaSource) or earlier.tying is not model.tying:
-        earlier = MfaSource(model.tying, {}, {})
+    if not isinstance(earlier, MfaSource) or earlier.tree is not getattr(model.tying, "tree", None):
+        earlier = MfaSource(None, {}, {})
     _refuse_unfit_units(model.units)
     model, source = write_mdl(model, folder)
     units = model.units
-    dictionaries = earlier.meta.get("dictionaries")
+    stated = earlier.meta.get("dictionaries")
+    # MFA 3.3 fails on a model that asks for its own G2P in place of the dictionary.
+    dictionaries = _DICTIONARIES | (stated if isinstance(stated, dict) else {}) | {"use_g2p": False}
     positions = {"position_dependent_phones": units.positional}
     meta = {
         **_DEFAULTS,
@@ -87,7 +88,7 @@ def write_mfa_model(model: AcousticModel, folder: Path) -> None:
         **positions,
         "optional_silence_phone": units.silence,
         "oov_phone": units.unknown or units.silence,
-        "dictionaries": _DICTIONARIES | (dictionaries if isinstance(dictionaries, dict) else {}) | positions,
+        "dictionaries": dictionaries | positions,
         "features": features | {"uses_speaker_adaptation": bool(model.unadapted), "silence_weight": 0.0},
     }
     write_json(meta, folder / "meta.json")
@@ -125,8 +126,9 @@ def _units(meta: Mapping[str, Any], meta_file: Path, topologies: Sequence[Topolo
     silence, unknown = _name(meta, "optional_silence_phone", SILENCE), _name(meta, "oov_phone", SPOKEN_NOISE)
     table, mapping = meta_file.with_name("phones.txt"), meta.get("phone_mapping")
     if isinstance(mapping, dict) and mapping:
-        symbols = {number: str(name) for name, number in mapping.items() if isinstance(number, int)}
-        units = named_units(symbols, topologies, meta_file)
+        if wrong := [name for name, number in mapping.items() if not isinstance(number, int)]:
+            raise InputError(meta_file, f"phone_mapping should give each phone an integer, and does not: {some(wrong)}")
+        units = named_units({number: str(name) for name, number in mapping.items()}, topologies, meta_file)
     elif table.exists():
         units = named_units(read_symbols(table), topologies, table)
     else:

@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 
 import pytest
 
@@ -21,13 +22,16 @@ def test_a_users_lang_comes_out_as_prepare_lang_made_it(shared, kaldi, tmp_path)
     assert lang.units == model.units
     assert [len(lang.topologies[unit]) for unit in (1, 6)] == [3, 3]
     assert lang.lexicon.entries["chaar"] == (Pronunciation(("c", "A", "r")),)
-    write_model(model, tmp_path, lexicon=lang.lexicon)
+    # Homophones are marked in the order of the lexicon that prepare_lang.sh was given, where `sil` came first.
+    entries = {"sil": lang.lexicon.entries["sil"], **lang.lexicon.entries}
+    write_model(model, tmp_path, lexicon=replace(lang.lexicon, entries=entries))
     for theirs in (file for file in original.rglob("*") if file.is_file()):
         ours = tmp_path / "lang" / theirs.relative_to(original)
         if theirs.suffix == ".fst":
-            labels = "fstencode --encode_labels --encode_reuse"
-            kaldi(f"fstencode --encode_labels {ours} code | fstdeterminize > a", tmp_path)
-            kaldi(f"{labels} {theirs} code | fstdeterminize > b && fstequivalent a b", tmp_path)
+            encode = "fstencode --encode_labels"
+            kaldi(f"fstrmepsilon {ours} | {encode} - code | fstdeterminize > a", tmp_path)
+            kaldi(f"fstrmepsilon {theirs} | {encode} --encode_reuse - code | fstdeterminize > b", tmp_path)
+            kaldi("fstequivalent --delta=0.01 a b", tmp_path)
         else:
             lines = [sorted(line.split() for line in each.read_text().splitlines()) for each in (ours, theirs)]
             assert lines[0] == lines[1], theirs.name

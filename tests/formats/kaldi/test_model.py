@@ -1,5 +1,6 @@
 import shutil
 import struct
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +12,11 @@ from asrmap.errors import InputError
 from asrmap.formats.kaldi.model import read_mdl
 from asrmap.formats.kaldi.stream import BINARY, pack, pack_array
 from asrmap.formats.kaldi.tree import read_tree
+from asrmap.formats.lexicons import read_lexicon, write_lexicon
 from asrmap.formats.models import format_of, read_model, write_model
+from asrmap.hmm.model import AcousticModel
+from asrmap.hmm.tying import TreeTying
+from asrmap.hmm.units import Units
 from tests.formats.kaldi.random_models import assert_same_bank, assert_same_model, random_model
 
 SOURCES = [f"{name}-{kind}" for name in ("english", "romance", "northern") for kind in ("mono", "tri")]
@@ -156,3 +161,19 @@ def test_trees_past_the_limits(tmp_path, content, message):
     (tmp_path / "tree").write_bytes(content)
     with pytest.raises(InputError, match=message):
         read_tree(tmp_path / "tree")
+
+
+def test_kaldi_decodes_real_speech_with_a_model_made_in_memory(shared, kaldi, tmp_path):
+    english, source = shared / "bootstrap/donors/en", read_model(shared / "bootstrap/models/english-mono")
+    units = Units.for_phones(source.units.speech_phones)
+    tying = TreeTying.monophone([source.hmm(source.units.find(phone)) if phone else None for phone in units.symbols])
+    write_model(AcousticModel(units, tying, source.streams, source.front_end), tmp_path / "model")
+    lines = (english / "text").read_text("utf-8").splitlines()[:4]
+    names, words = [line.split()[0] for line in lines], {word for line in lines for word in line.split()[1:]}
+    (tmp_path / "audio").mkdir()
+    for name in names:
+        shutil.copy(english / f"audio/{name}.opus", tmp_path / "audio")
+    (tmp_path / "text").write_text("\n".join([*lines, ""]), "utf-8")
+    (tmp_path / "utt2spk").write_text("".join(f"{name} {name}\n" for name in names))
+    write_lexicon(read_lexicon(english / "lexicon.txt").only(words), tmp_path / "lexicon.txt")
+    assert float(kaldi(f"{sys.executable} {shared.parent}/tools/kaldi_wer.py model lexicon.txt .", tmp_path)) < 40
