@@ -136,7 +136,7 @@ class _Matcher:
             return None
         routes = [self._as_same_sound, self._as_english, self._as_arpabet, self._in_segments]
         if self.both_arpabet and phone.upper() not in ("AH0", "ER0"):
-            routes.insert(0, lambda _, phone: self._named(phone, phone))
+            routes.insert(0, lambda sound, phone: self._named(phone, phone))
         return next(
             filter(None, (route(sound, phone) for route in routes)),
             (phone,) if phone in self.names and self.same_names else None,

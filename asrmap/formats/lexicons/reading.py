@@ -63,10 +63,7 @@ def _text_of(path: Path) -> str:
     if len(data) > MAX_BYTES:
         raise InputError(path, f"holds more than {MAX_BYTES // 10**6} MB of text, the limit for a lexicon")
     latin = re.match(rb"(;;;|##)[^\n]*(?i:cmudict)\W+(Major Version: )?0\.", data[:200]) and b"\xc3" not in data
-    text = decode(data, path, "latin-1" if latin else None)
-    if "\0" in text:
-        raise InputError(path, "is not text; a lexicon has a word and then its phones on each line")
-    return text
+    return decode(data, path, "latin-1" if latin else None)
 
 
 def _check(rows: list[Row], path: Path) -> None:
@@ -132,8 +129,8 @@ def _with_columns(rows: list[Row], path: Path, *, numbered: bool, htk: bool) -> 
         values, phones = [float(token.replace(",", ".")) for token in tokens[:count]], tokens[count:]
         if not phones:
             raise InputError(path, f"{word} has no pronunciation; add its phones or remove the line", number)
-        if count and re.fullmatch(_DECIMAL, phones[0]):
-            raise InputError(path, f"{word} has more than four numbers before its phones; remove the others", number)
+        if numbered and any(re.fullmatch(_DECIMAL, phone) for phone in phones[:2]):
+            raise InputError(path, f"expected up to four numbers after {word}, and then only phones", number)
         if values and not 0 <= values[0] <= 1:
             raise InputError(path, f"the probability of {word} is {tokens[0]}; it must be between 0 and 1", number)
         if htk:
