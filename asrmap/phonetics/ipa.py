@@ -24,7 +24,7 @@ _ALONE = {"ʲ": "j", "ʷ": "w", "ʰ": "h", "ˀ": "ʔ", "ˤ": "ʕ", "ⁿ": "n"}
 _BEFORE = {"ⁿ": "n", "ᵐ": "m", "ᵑ": "ŋ", "ᶮ": "ɲ", "ᶯ": "ɳ", "ᶬ": "ɱ", "ˀ": "ʔ", "ʰ": "h"}
 _MARKS = "\u0300-\u036fʰʲʷˠˤˀʼⁿˡᶣᵊᵝᶿˢ˭ːˑ˞"
 _SEGMENT = re.compile(f"[^{_MARKS}][{_MARKS}]*")
-# What one phone may be made of: Vowels, Glides, Nasals, other Consonants.
+# What one phone may be made of: Vowels, Glides, Nasals, other Consonants. ʔ goes with the glides.
 _SHAPE = re.compile("G?V{1,3}[GNC]{0,2}|N?[GNC]{1,2}|[NC]{2}G")
 
 
@@ -82,7 +82,7 @@ def _in_order(marks: str) -> str:
 def _shape(letter: str) -> str:
     if letter in VOWELS:
         return "V"
-    return "G" if letter in VOWEL_OF_GLIDE else "N" if CONSONANTS[letter].manner == "nasal" else "C"
+    return "G" if letter in (*VOWEL_OF_GLIDE, "ʔ") else "N" if CONSONANTS[letter].manner == "nasal" else "C"
 
 
 def is_affricate(parts: list[str]) -> bool:

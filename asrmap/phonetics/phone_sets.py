@@ -14,6 +14,7 @@ ARPABETS = ("cmudict", "beep")
 
 _NON_SPEECH = re.compile(r"(?i)sil|sp|spn|nsn|pau|noise|vocnoise|laugh|<\w+>|\[\w+\]|\{\w\w+\}|\+\w+\+")
 _SAMPA_SIGN = re.compile(r"[A-Z@{}&\\_=`]|^\d")
+_ESPEAK_LEAKS = {"tS": "tʃ", "dZ": "dʒ", "S": "ʃ", "Z": "ʒ", "N": "ŋ"}  # its own names, left in its IPA
 _BEEP_ONLY = {"OH", "IA", "EA", "UA"}
 # Spelling's digraphs, which the IPA would read as two sounds. Beside `kh`, the last three are aspirated stops.
 _DIGRAPHS, _ASPIRATES = {"sh", "zh", "ng", "ny", "hh", "jh"}, {"ch", "th", "dh"}
@@ -83,7 +84,9 @@ def transcribe(phones: Collection[str]) -> dict[str, str]:
     digraphs = _DIGRAPHS if "kh" in phones else _DIGRAPHS | _ASPIRATES
     readable = [phone for phone in phones if phone.lower() not in digraphs]
     if phone_set == "ipa":
-        return {phone: phone for phone in readable}
+        if sum(phone[-1].isdigit() for phone in phones) > 4:  # espeak-ng prints tone 3 as ɜ
+            return {phone: re.sub("(?<=.)ɜ$", "3", phone) for phone in readable}
+        return {phone: _ESPEAK_LEAKS.get(phone, phone) for phone in readable}
     toned = _has_tone_digits(phones)
     return {phone: letters for phone in readable if (letters := _from_xsampa(phone, toned=toned))}
 

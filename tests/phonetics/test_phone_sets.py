@@ -13,6 +13,8 @@ from asrmap.phonetics.phone_sets import is_speech, to_ipa
         ("g a: t͡ʃ ʧ ˈe ˌeɪ ɔ˨˩ˀ á ʃ", "ɡ aː tʃ tʃ e eɪ ɔˀ a ʃ"),
         ("ɛ+ ʲ a` ss ttʃ cʰcʰ aːː nʲʲ ᵻ ɚ", "ɛ j a sː tʃː cʰː aː nʲ ɨ ɚ"),
         ("ⁿd kʼ ǃ ŋ͡m tɕh ɓ sˤ ç", "nd kʼ ǃ ŋm tɕʰ ɓ sˤ ç"),
+        ("ʔe tS ə ɛ", "ʔe tʃ ə ɛ"),
+        ("ɑ1 ɑ2 ɑɜ ɑ5 i2 i5 iouɜ", "ɑ ɑ ɑ ɑ i i iou"),
         ("a1 a2 i3 i4 m", "a a i i m"),
         ("AH0 AH1 ER0 ER1 Y JH R", "ə ʌ ɚ ɝ j dʒ ɹ"),
         ("ah er y ow", "ʌ ɝ j oʊ"),
