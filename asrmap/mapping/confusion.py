@@ -61,6 +61,19 @@ class Confusion:
         """p(x | y)."""
         return self.counts / np.maximum(self.counts.sum(axis=0), 1)
 
+    def by_phone(self) -> "Confusion":
+        """With a row and a column for each phone, whose place has no steps."""
+        targets, sources = ([p._replace(steps=0) for p in side if p.step == 0] for side in (self.targets, self.sources))
+        counts, soft = (over_phones(np.add, self.targets, self.sources, one) for one in (self.counts, self.soft_counts))
+        distances = over_phones(np.minimum, self.targets, self.sources, self.distances)
+        return Confusion(self.level, targets, sources, counts, soft, distances)
+
+
+def over_phones(combine: np.ufunc, targets: list[Place], sources: list[Place], matrix: Floats) -> Floats:
+    """Combine the cells of each pair of phones."""
+    rows, columns = ([number for number, place in enumerate(side) if place.step == 0] for side in (targets, sources))
+    return combine.reduceat(combine.reduceat(matrix, rows), columns, axis=1)
+
 
 def count_confusions(
     target: Target, sources: Sources, speech: Speech, level: Level, rival: AcousticModel | None = None

@@ -4,13 +4,14 @@ Huerta, "Automatic generation of phone and state level acoustic model mappings a
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
 
 from asrmap.arrays import Bools, Floats
 from asrmap.errors import UsageError
-from asrmap.mapping.confusion import Confusion
+from asrmap.mapping.confusion import Confusion, over_phones
 from asrmap.mapping.inventory import TARGET, Place, phone_numbers, speech_mask
 from asrmap.mapping.phonology import overlaps, prior_weights
 from asrmap.mapping.soft import PRIOR_COUNT
@@ -79,12 +80,9 @@ def choose(confusion: Confusion, choice: Choice) -> PlaceMapping:
         weights, unserved = _weigh(counts, prior, allowed, choice)
     else:
         rows, columns = phone_numbers(targets), phone_numbers(sources)
-
-        def by_phone(matrix: Floats | Bools) -> Floats:
-            return np.eye(rows[-1] + 1)[rows].T @ matrix @ np.eye(columns[-1] + 1)[columns]
-
+        by_phone = partial(over_phones, np.add, targets, sources)
         phone_prior = by_phone(prior) / np.bincount(rows)[:, None]
-        weights, unserved = _weigh(by_phone(counts), phone_prior, by_phone(allowed) > 0, choice)
+        weights, unserved = _weigh(by_phone(counts), phone_prior, by_phone(1.0 * allowed) > 0, choice)
         stretch = overlaps(targets, sources)
         weights, unserved = weights[np.ix_(rows, columns)] * stretch, unserved[rows]
         counts = by_phone(counts)[np.ix_(rows, columns)]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,8 @@ from asrmap.hmm.graph import state_loop
 from asrmap.hmm.model import AcousticModel
 from asrmap.hmm.search import Searcher, scorer_of
 from asrmap.signal.front_end import FrontEnd
+from asrmap.signal.htk_features import HtkAnalysis
+from asrmap.signal.kaldi_features import KaldiAnalysis
 from asrmap.training.adaptation import state_groups
 from asrmap.training.estimation import variance_floor
 
@@ -33,6 +36,34 @@ class FramePairs:
     own: Floats
     other: Floats
     states: np.ndarray
+
+
+class Wanted(NamedTuple):
+    """A front end to cross to. Unless it is `whole`, only its analysis and normalisation are fixed."""
+
+    front_end: FrontEnd
+    whole: bool
+
+
+def for_toolkit(front_end: FrontEnd, *, htk: bool) -> Wanted | None:
+    """The usual features of HTK, or of Kaldi and MFA, if that toolkit cannot compute the given ones."""
+    analysis = front_end.analysis
+    if analysis is None or isinstance(analysis, HtkAnalysis) == htk:
+        return None
+    if htk:
+        usual = HtkAnalysis("MFCC_0_D_A_Z", analysis.sample_rate, window_size=250000.0, num_chans=26, use_power=True)
+        return Wanted(FrontEnd(usual), whole=True)
+    return Wanted(FrontEnd(KaldiAnalysis(sample_rate=analysis.sample_rate, use_energy=False), "mean"), whole=False)
+
+
+def onto(model: AcousticModel, wanted: Wanted, corpus: Corpus) -> AcousticModel:
+    """Cross to a front end, with a transform of spliced frames if that is left open."""
+    own, front_end = model.front_end, wanted.front_end
+    if wanted.whole:
+        return cross(model, front_end, corpus)
+    if (own.analysis, own.normalisation) == (front_end.analysis, front_end.normalisation):
+        return replace(model, front_end=replace(own, analysis=front_end.analysis))
+    return cross(model, replace(front_end, splice=max(own.splice, (4, 4))), corpus, project=True)
 
 
 def cross(

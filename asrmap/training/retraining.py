@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from asrmap.errors import UsageError
 from asrmap.gmm.sizing import allot, split
 from asrmap.gmm.statistics import Priors
 from asrmap.hmm.model import AcousticModel
@@ -23,6 +24,13 @@ PARAMETERS = ("means", "variances", "weights", "transitions")
 FRAMES_PER_GAUSSIAN = 25  # a state is not split further than this
 # The last estimate counts as a few frames, which steadies Gaussians that have little data.
 STEADYING = {"means": 0.0, "variances": 3.0, "weights": 1.0, "transitions": 5.0}
+
+
+def parse_parameters(names: str) -> set[str]:
+    chosen = set(names.replace(",", " ").lower().split())
+    if not chosen or not chosen <= set(PARAMETERS):
+        raise UsageError(f"--update takes some of {','.join(PARAMETERS)}, not {names!r}")
+    return chosen
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,11 @@ class Transcripts:
         used = {word for spoken in words.values() for word in spoken}
         return Transcripts(words, {word: self.variants[word] for word in used & self.variants.keys()}, Counter())
 
+    def first_phones(self, utterance: str, units: Units) -> list[str]:
+        """The speech phones of an utterance, by each word's first pronunciation."""
+        spoken = (self.variants[word][0] for word in self.words[utterance] if word in self.variants)
+        return [phone for variant in spoken for phone in variant.phones if phone not in units.non_speech]
+
 
 def words_of(corpus: Corpus, lexicon: Lexicon) -> dict[str, list[str]]:
     return {utterance.id: lexicon.words_of(utterance.text) for utterance in corpus if utterance.text is not None}
@@ -47,7 +52,9 @@ def variants_of(lexicon: Lexicon, word: str) -> Word:
     return [Variant(entry.phones, math.log(max(entry.probability, 1e-10))) for entry in lexicon.entries[word]]
 
 
-def transcripts_of(words: dict[str, list[str]], lexicon: Lexicon, units: Units, max_failed: float) -> Transcripts:
+def transcripts_of(
+    words: dict[str, list[str]], lexicon: Lexicon, units: Units, max_failed: float, *, aligning: bool = True
+) -> Transcripts:
     """Look the words up in a lexicon that is in the model's phones. One that is missing becomes spoken noise."""
     counts = Counter(word for spoken in words.values() for word in spoken)
     missing = Counter({word: count for word, count in counts.items() if word not in lexicon.entries})
@@ -57,8 +64,9 @@ def transcripts_of(words: dict[str, list[str]], lexicon: Lexicon, units: Units, 
         problem = f"{missing.total()} of {counts.total()} words are not in the lexicon: {listing}"
         if missing.total() > max_failed * counts.total():
             raise AsrmapError(f"{problem}. Add them, check that this is the right lexicon, or raise --max-failed")
-        stand_in = units.unknown or units.silence
-        logger.warning("%s.%s", problem, f" They are aligned as {stand_in}." if stand_in else "")
+        unknown = lexicon.entries[lexicon.unknown_word][0].phones[0] if lexicon.unknown_word else None
+        stand_in = unknown or units.unknown or units.silence
+        logger.warning("%s.%s", problem, f" They are aligned as {stand_in}." if stand_in and aligning else "")
         variants |= {word: [Variant((stand_in,))] for word in missing if stand_in}
     return Transcripts(words, variants, missing)
 
@@ -176,15 +184,3 @@ def unaligned(items: Iterable[Spoken]) -> list[Failure]:
         for item in items
         if item.path is None
     ]
-
-
-def check_failures(failures: Sequence[Failure], total: int, max_failed: float) -> None:
-    """Refuse a run in which too many of the `total` utterances failed."""
-    if len(failures) > max_failed * total or len(failures) >= total:
-        remedy = "Mend them" + (", or raise --max-failed" if len(failures) < total else "")
-        raise AsrmapError(f"{describe_failures(failures, total)}. {remedy}")
-
-
-def describe_failures(failures: Sequence[Failure], total: int) -> str:
-    examples = some((f"{failure.id} ({failure.reason})" for failure in failures), 4)
-    return f"{len(failures)} of {total} utterances cannot be used: {examples}"

@@ -1,0 +1,133 @@
+"""`asrmap align`"""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from asrmap.arrays import Ints
+from asrmap.commands.inputs import check_failures, list_problems, transcripts_for
+from asrmap.corpus.corpus import Corpus, Failure
+from asrmap.corpus.labels import Labels
+from asrmap.corpus.passes import map_shards, parallel
+from asrmap.formats.corpora import read_corpus
+from asrmap.formats.labels import ctm_lines, file_names, write_textgrid
+from asrmap.formats.lexicons import read_lexicon
+from asrmap.formats.models import read_model
+from asrmap.formats.output import result_directory
+from asrmap.hmm.model import AcousticModel
+from asrmap.hmm.network import Silence
+from asrmap.training.alignment import align_shard, labels_of
+from asrmap.training.speech import MAX_FAILED, Transcripts, load_shard, shard_work, unaligned
+
+
+@dataclass
+class Aligned:
+    """`log_likelihood` is the total over all `frames`."""
+
+    failures: list[Failure]
+    missing_words: Counter[str]
+    utterances: int = 0
+    frames: int = 0
+    log_likelihood: float = 0.0
+
+    def __str__(self) -> str:
+        failed = f"; {len(self.failures)} failed" if self.failures else ""
+        fit = self.log_likelihood / max(self.frames, 1)
+        return f"Aligned {self.utterances} utterances, with a log likelihood of {fit:.2f} a frame{failed}."
+
+
+class _Found(NamedTuple):
+    labels: Labels
+    frames: int
+    log_likelihood: float
+    transition_ids: Ints | None
+
+
+def align(
+    model: str | Path,
+    corpus: str | Path,
+    lexicon: str | Path,
+    out: str | Path,
+    *,
+    mlf: bool = False,
+    ali: bool = False,
+    silence: Silence = "optional",
+    fmllr: bool = False,
+    phone_table: str | Path | None = None,
+    max_failed: float = MAX_FAILED,
+    nj: int | None = None,
+    force: bool = False,
+) -> Aligned:
+    """Find the times of words and phones: OUT/<id>.TextGrid, phones.ctm and words.ctm.
+
+    Example: asrmap align exp/czech data/train lexicon.txt exp/czech_ali
+
+    Args:
+        model: A Kaldi, HTK or MFA model, or builtin:NAME.
+        corpus: A Kaldi data directory, or a folder of audio with transcripts.
+        lexicon: Pronunciations in the model's phones, or in another spelling of the same sounds.
+        out: The folder to write.
+        mlf: Also write aligned.mlf, for HTK.
+        ali: Also write ali.1.gz, Kaldi's transition ids.
+        silence: Where the aligner adds silence: anywhere between words, at both ends only (HVite -b), or nowhere.
+        fmllr: Align again with a transform for each speaker. Speaker-adapted models always do.
+        phone_table: The IPA of the lexicon's phones, if they are not in a known alphabet.
+        max_failed: The share of words that may be missing, and of utterances that may fail.
+        nj: How many jobs to run at once. By default, one for each core.
+        force: Replace an earlier result.
+    """
+    with result_directory(out, force=force, names=["phones.ctm", "words.ctm"]) as folder, parallel(nj):
+        acoustic, speech = read_model(model), read_corpus(corpus)
+        transcripts = transcripts_for(acoustic, speech, read_lexicon(lexicon), phone_table, max_failed)
+        result = Aligned(list(speech.failures), transcripts.missing)
+        names, kept = file_names((utterance.id for utterance in speech), ".TextGrid"), []
+        run = partial(_align_shard, acoustic, silence, fmllr, ali)
+        with (
+            (folder / "phones.ctm").open("w", encoding="utf-8") as phones,
+            (folder / "words.ctm").open("w", encoding="utf-8") as words,
+        ):
+            for aligned, failures in map_shards(run, shard_work(speech, transcripts)):
+                result.failures += failures
+                for found in aligned:
+                    labels = found.labels
+                    write_textgrid(folder / names[labels.id], labels)
+                    phones.writelines(ctm_lines(labels.id, labels.phones))
+                    words.writelines(ctm_lines(labels.id, labels.words))
+                    result.utterances += 1
+                    result.frames += found.frames
+                    result.log_likelihood += found.log_likelihood
+                kept += aligned if mlf or ali else []
+        check_failures(result.failures, speech, max_failed, out)
+        list_problems(folder, speech, result.failures, transcripts.missing)
+        kept.sort(key=lambda found: found.labels.id.encode())
+        if mlf:
+            from asrmap.formats.htk.mlf import write_mlf
+
+            write_mlf(folder / "aligned.mlf", (found.labels for found in kept))
+        if ali:
+            from asrmap.formats.kaldi.alignments import write_alignments
+
+            ids = ((one.labels.id, one.transition_ids) for one in kept if one.transition_ids is not None)
+            write_alignments(folder / "ali.1.gz", ids)
+            (folder / "num_jobs").write_text("1\n")
+    return result
+
+
+def _align_shard(
+    model: AcousticModel, silence: Silence, fmllr: bool, ali: bool, work: tuple[Corpus, Transcripts | None]
+) -> tuple[list[_Found], list[Failure]]:
+    shard, failures = load_shard(model.front_end, work)
+    shard = align_shard(model, shard, silence, fmllr)
+    found = []
+    for item in shard:
+        if path := item.path:
+            ids = None
+            if ali:
+                from asrmap.formats.kaldi.alignments import transition_ids
+
+                ids = transition_ids(model, path)
+            labels = labels_of(item, path, item.words, model)
+            found.append(_Found(labels, len(path), float(path.log_likelihoods.sum(dtype=float)), ids))
+    return found, failures + unaligned(shard)
