@@ -52,17 +52,20 @@ def choices_from_votes(votes: Sequence[Vote], source: str | None = None) -> Choi
         raise UsageError(f"--source {source}: the mapping's sources are {some(sources)}")
     by_phone: dict[str, list[Vote]] = {vote.phone: [] for vote in votes if is_speech(vote.phone)}
     for vote in votes:
-        if vote.source == source and vote.phone in by_phone and is_speech(vote.source_phone):
+        if vote.source in (source, "", "*") and vote.phone in by_phone and is_speech(vote.source_phone):
             by_phone[vote.phone].append(vote)
     sounds = to_ipa(by_phone, strict=False)
-    offered = to_ipa((vote.source_phone for own in by_phone.values() for vote in own), strict=False)
+    offered = to_ipa(
+        (name for own in by_phone.values() for vote in own for name in vote.source_phone.split()), strict=False
+    )
     choices: Choices = {}
     for phone, own in by_phone.items():
         if own and len(segments(sounds.get(phone, ""))) > 1:
             ends = [end(vote.state for vote in own) for end in (min, max)]
-            choices[phone] = [tuple(dict.fromkeys(_heaviest([v for v in own if v.state == end]) for end in ends))]
+            best = dict.fromkeys(_heaviest([vote for vote in own if vote.state == end]) for end in ends)
+            choices[phone] = [tuple(" ".join(best).split())]
         elif own:
-            choices[phone] = [(_heaviest(own),)]
+            choices[phone] = [tuple(_heaviest(own).split())]
         elif phone in sounds and offered:
             choices[phone] = [(nearest(sounds[phone], offered),)]
             log.warning("%s has no row from %s, so it becomes the most similar, %s", phone, source, *choices[phone][0])

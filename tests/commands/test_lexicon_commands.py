@@ -103,6 +103,9 @@ def test_remap_through_a_bootstrap_mapping(cli):
     cli("lexicon", "remap", "words", "mapping", "out")
     assert written() == ["atsz æ t s s"]
     cli("lexicon", "remap", "words", "mapping", "never", "--source", "fr", status=2)
+    save(typed="target_phone\tsource_phone\nts\tt s\na\tɑ\n")
+    cli("lexicon", "remap", "words", "typed", "out", "--force")
+    assert written() == ["atsz ɑ t s z"]
 
 
 def test_spell(cli):

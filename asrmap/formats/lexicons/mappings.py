@@ -17,7 +17,7 @@ def read_choices(path: Path, *, source: str | None = None) -> Choices:
     """What each phone becomes. `source` picks one of the source models of a mapping.tsv."""
     text = read_text(path)
     if re.search(r"(?i)target\W?_?phone", text[:5000]):
-        rows = read_table(path, ("target_phone", "source", "source_phone"), optional=("target_state", "weight"))
+        rows = read_table(path, ("target_phone", "source_phone"), optional=("source", "target_state", "weight"))
         votes = [
             Vote(row["target_phone"], row["target_state"], row["source"], row["source_phone"], row.number("weight", 1))
             for row in rows
