@@ -43,4 +43,11 @@ COMMANDS = (
     Command("lexicon diff", "lexicon_diff", "diff_lexicons", "List the systematic differences of two lexicons."),
     Command("lexicon remap", "lexicon_remap", "remap_lexicon", "Rewrite a lexicon's phones through a mapping."),
     Command("lexicon spell", "lexicon_spell", "spell_lexicon", "Make a lexicon from a table of letters to phones."),
+    Command("voice train", "voice_train", "train_voice", "Learn to turn one speaker's voice into another's."),
+    Command("voice convert", "voice_convert", "convert_voice", "Convert recordings with a voice model."),
+    Command("voice evaluate", "voice_evaluate", "evaluate_voice", "Measure converted speech."),
+    Command("invert train", "invert_train", "train_inversion", "Learn one speaker's articulation from their speech."),
+    Command("invert normalize", "invert_normalize", "normalize_inversion", "Fit a model to another speaker's voice."),
+    Command("invert run", "invert_run", "run_inversion", "Estimate the articulation of recordings."),
+    Command("invert evaluate", "invert_evaluate", "evaluate_inversion", "Cross-validate inversion on a corpus."),
 )

@@ -8,6 +8,7 @@ from asrmap.arrays import Floats
 from asrmap.gmm.mixture import Mixture
 
 LOG_ZERO = -1e30  # finite, so that differences of log weights are never NaN
+BAND_ROWS, CACHED_FRAMES = 16, 256  # of full covariances: products of this size stay in the processor's cache
 
 
 def log_constants(mixture: Mixture) -> Floats:
@@ -54,16 +55,37 @@ def component_scorer(mixture: Mixture) -> Callable[[Floats], Floats]:
         coefficients = polynomial_coefficients(mixture, centre).T
         return lambda frames: polynomial_terms((frames - centre).astype(np.float32, copy=False)) @ coefficients
 
-    # Whitening needs D terms a frame where the polynomial needs D * D / 2, and it does not cancel.
-    whiteners = np.linalg.inv(np.linalg.cholesky(mixture.covariances))
-    shifts = np.einsum("kij,kj->ki", whiteners, mixture.means - centre).astype(np.float32)
-    stacked = whiteners.reshape(-1, mixture.dimension).T.astype(np.float32)
+    return _whitening_scorer(mixture, centre)
+
+
+def _whitening_scorer(mixture: Mixture, centre: Floats) -> Callable[[Floats], Floats]:
+    """Whitening needs D terms a frame where the polynomial needs D * D / 2, and it does not cancel.
+
+    The whiteners are triangular, so each band of their rows is multiplied by the leading columns alone.
+    """
+    from scipy.linalg.lapack import dtrtri
+
+    count, dimension = mixture.means.shape
+    whiteners = np.array([dtrtri(factor, lower=True)[0] for factor in np.linalg.cholesky(mixture.covariances)])
+    affine = np.concatenate([-whiteners @ (mixture.means - centre)[:, :, None], whiteners], axis=2)
+    bands = []
+    for first in range(0, dimension, BAND_ROWS):
+        rows = affine[:, first : first + BAND_ROWS, : 1 + first + BAND_ROWS]
+        bands.append(rows.reshape(-1, rows.shape[2]).astype(np.float32))
     constants = log_constants(mixture).astype(np.float32)
 
     def score(frames: Floats) -> Floats:
-        white = ((frames - centre).astype(np.float32, copy=False) @ stacked).reshape(len(frames), *shifts.shape)
-        white -= shifts
-        return constants - 0.5 * np.einsum("tkd,tkd->tk", white, white)
+        scores = np.empty((len(frames), count), np.float32)
+        for start in range(0, len(frames), CACHED_FRAMES):
+            block = frames[start : start + CACHED_FRAMES]
+            terms = np.ones((1 + dimension, len(block)), np.float32)
+            terms[1:] = (block - centre).T
+            distances = np.zeros((count, len(block)), np.float32)
+            for band in bands:
+                white = (band @ terms[: band.shape[1]]).reshape(count, -1, len(block))
+                distances += np.einsum("kdt,kdt->kt", white, white)
+            scores[start : start + CACHED_FRAMES] = constants - 0.5 * distances.T
+        return scores
 
     return score
 

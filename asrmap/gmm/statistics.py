@@ -1,5 +1,6 @@
 """Sufficient statistics of Gaussians, and the update that they give."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -132,6 +133,9 @@ def floored(covariances: Floats, floor: Floats | float) -> Floats:
         return np.maximum(covariances, floor)
     deviations = np.sqrt(np.broadcast_to(floor, covariances.shape[1]))
     scale = np.outer(deviations, deviations)
+    with suppress(np.linalg.LinAlgError):  # a quick proof that the floor is not reached
+        np.linalg.cholesky(covariances / scale - np.eye(len(scale)))
+        return covariances
     values, vectors = np.linalg.eigh(covariances / scale)
     return (vectors * np.maximum(values, 1)[:, None, :]) @ vectors.transpose(0, 2, 1) * scale
 

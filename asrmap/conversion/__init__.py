@@ -1,0 +1,1 @@
+"""Joint-density mapping, and voice and accent conversion."""

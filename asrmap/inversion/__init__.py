@@ -1,0 +1,1 @@
+"""Articulatory inversion and its speaker normalisation."""
