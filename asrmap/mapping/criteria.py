@@ -12,7 +12,7 @@ import numpy as np
 from asrmap.arrays import Bools, Floats
 from asrmap.errors import UsageError
 from asrmap.mapping.confusion import Confusion, over_phones
-from asrmap.mapping.inventory import TARGET, Place, phone_numbers, speech_mask
+from asrmap.mapping.inventory import TARGET, Place, phone_numbers
 from asrmap.mapping.phonology import overlaps, prior_weights
 from asrmap.mapping.soft import PRIOR_COUNT
 
@@ -61,9 +61,7 @@ class PlaceMapping:
 
 
 def map_by_phonology(targets: list[Place], sources: list[Place], distances: Floats, choice: Choice) -> PlaceMapping:
-    weights = prior_weights(distances)
-    spoken = speech_mask(targets)
-    weights[spoken] = _strongest(weights[spoken], choice.count, MIN_SOFT_WEIGHT)
+    weights = _strongest(prior_weights(distances), choice.count, MIN_SOFT_WEIGHT)
     return PlaceMapping(targets, sources, weights, np.zeros(weights.shape))
 
 
@@ -75,7 +73,6 @@ def choose(confusion: Confusion, choice: Choice) -> PlaceMapping:
     counts = (confusion.soft_counts if choice.criterion == "soft" else confusion.counts)[:, real]
     fallback, prior = map_by_phonology(targets, sources, distances, choice).weights, prior_weights(distances)
     allowed = (distances <= distances.min(axis=1, keepdims=True) + choice.max_distance) & np.isfinite(distances)
-    allowed &= speech_mask(targets)[:, None]
     if confusion.level == "state":
         weights, unserved = _weigh(counts, prior, allowed, choice)
     else:

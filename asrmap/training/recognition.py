@@ -13,8 +13,8 @@ from asrmap.phonetics.lexicon import Lexicon
 from asrmap.training.alignment import search_speakers
 from asrmap.training.speech import Shard, Spoken, variants_of
 
-WORD_SCALE, PHONE_SCALE = 7.0, 4.0  # of the loop's log probabilities against the acoustic ones
-BEAM, MAX_ACTIVE = 130.0, 3000
+WORD_SCALE, PHONE_SCALE = 8.0, 4.0  # of the loop's log probabilities against the acoustic ones
+BEAM, MAX_ACTIVE = 110.0, 3000
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,59 @@
+"""Likelihoods, alignments and statistics against Kaldi's own programs, on real speech."""
+
+import kaldi_native_io
+import numpy as np
+import pytest
+
+import asrmap
+from asrmap.formats.kaldi.alignments import read_alignments
+from asrmap.hmm.search import scorer_of
+
+
+@pytest.fixture(scope="module", params=["romance-mono", "pooled-lda"])
+def folder(request, shared, kaldi, tmp_path_factory):
+    """A model as asrmap writes it, with Spanish features and Kaldi's alignments of them."""
+    folder, corpus = tmp_path_factory.mktemp("kaldi"), shared / "bootstrap/donors/es"
+    small = folder / "data"
+    (small / "audio").mkdir(parents=True)
+    lines = (corpus / "text").read_text().splitlines()[:15]
+    (small / "text").write_text("\n".join(lines) + "\n")
+    for line in lines:
+        (small / f"audio/{line.split()[0]}.opus").symlink_to(corpus / f"audio/{line.split()[0]}.opus")
+    source = shared / "bootstrap/models" / request.param
+    asrmap.convert_model(source, folder / "model", format="kaldi", lexicon=corpus / "lexicon.txt")
+    asrmap.features(folder / "model", small, f"ark:{folder}/feats.ark")
+    numbers = dict(line.split() for line in (folder / "model/lang/words.txt").read_text().splitlines())
+    coded = (" ".join([line.split()[0], *(numbers[word] for word in line.split()[1:])]) for line in lines)
+    (folder / "text.int").write_text("\n".join(coded) + "\n")
+    kaldi(
+        "compile-train-graphs model/tree model/final.mdl model/lang/L.fst ark:text.int ark:- | gmm-align-compiled "
+        f"--acoustic-scale=0.1 --self-loop-scale=0.1 --beam=40 {source}/final.mdl ark:- ark:feats.ark ark:kaldi.ali",
+        folder,
+    )
+    return folder
+
+
+def matrices(path):
+    return [np.array(matrix) for _, matrix in kaldi_native_io.SequentialFloatMatrixReader(f"ark:{path}")]
+
+
+def test_likelihoods(folder, kaldi):
+    kaldi(
+        "subset-feats --n=2 ark:feats.ark ark:two.ark; gmm-compute-likes model/final.mdl ark:two.ark ark:likes.ark",
+        folder,
+    )
+    scorer = scorer_of(asrmap.read_model(folder / "model"))
+    for frames, expected in zip(matrices(folder / "two.ark"), matrices(folder / "likes.ark"), strict=True):
+        found, near = scorer.log_likelihoods(frames), expected > expected.max(axis=1, keepdims=True) - 100
+        np.testing.assert_allclose(found[near], expected[near], atol=1e-3, rtol=0)
+        np.testing.assert_allclose(found, expected, atol=1e-3, rtol=5e-5)  # far out, both round in single precision
+
+
+def test_alignments(folder, kaldi):
+    asrmap.align(folder / "model", folder / "data", folder / "model/lang", folder / "ali", ali=True)
+    kaldi(
+        "ali-to-pdf model/final.mdl 'ark:gunzip -c ali/ali.1.gz |' ark:ours; ali-to-pdf model/final.mdl ark:kaldi.ali ark:theirs",
+        folder,
+    )
+    ours, theirs = (np.concatenate([ids for _, ids in read_alignments(folder / name)]) for name in ("ours", "theirs"))
+    assert len(ours) > 5000 and (ours == theirs).mean() >= 0.99
