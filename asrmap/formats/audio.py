@@ -15,6 +15,7 @@ AUDIO_SUFFIXES = (".wav", ".flac", ".sph", ".nist", ".aiff", ".aif", ".au", ".w6
 FULL_SCALE = 32768.0
 LOWEST_RATE, HIGHEST_RATE = 1000, 768_000
 SEGMENT_OVERSHOOT = 0.5  # seconds by which a segment may end after its recording, as in extract-segments
+_UNKNOWN_SIZE = 0x7FFF0000  # programs that stream a WAV declare about 2 or 4 GB
 _BLOCK = 1 << 20  # values decoded at a time, so that neither a header nor the channel count sets the memory used
 
 
@@ -44,8 +45,7 @@ def decode_audio(
 ) -> tuple[Floats, int]:
     """Like `read_audio`, also for bytes, for one channel and for a span in seconds. `name` is for messages."""
     try:
-        if (len(source) if isinstance(source, bytes) else source.stat().st_size) == 0:
-            raise InputError(name, "is empty")
+        source = _checked(source, name)
         with soundfile.SoundFile(io.BytesIO(source) if isinstance(source, bytes) else bytes(source)) as file:
             rate = file.samplerate
             if not LOWEST_RATE <= rate <= HIGHEST_RATE:
@@ -74,6 +74,24 @@ def sample_span(span: tuple[float, float | None], rate: int, length: int, name: 
     if (first and first >= length) or last > length + SEGMENT_OVERSHOOT * rate:
         raise InputError(name, f"ends at {length / rate:.2f} s, and the segment reaches {max(start, end or 0):.2f} s")
     return first, min(last, length)
+
+
+def _checked(source: Path | bytes, name: str) -> Path | bytes:
+    """Look for what libsndfile passes over in silence, or has no helpful message for."""
+    with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
+        head, size = file.read(1024), file.seek(0, io.SEEK_END)
+    if not head:
+        raise InputError(name, "is empty")
+    if head.startswith(b"NIST_1A") and b"shorten" in head:
+        raise InputError(name, "is SPHERE compressed with shorten; read it through `sph2pipe -f wav FILE |` in wav.scp")
+    if head.startswith(b"RIFF") and (start := head.find(b"data", 36) + 8) > 8:
+        declared = int.from_bytes(head[start - 4 : start], "little")
+        if not declared and int.from_bytes(head[4:8], "little") != size - 8:  # streamed, with the sizes left at zero
+            data = source if isinstance(source, bytes) else source.read_bytes()
+            return data[: start - 4] + b"\xff" * 4 + data[start:]
+        if isinstance(source, Path) and 1.01 * size < declared < _UNKNOWN_SIZE:
+            raise InputError(name, f"is cut off: it has {size - start} of {declared} bytes of audio; copy it again")
+    return source
 
 
 def _mono_blocks(file: soundfile.SoundFile, count: int, channel: int | None) -> Iterator[Floats]:

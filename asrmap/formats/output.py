@@ -16,7 +16,6 @@ from asrmap.formats.spreadsheet import write_table
 MANIFEST = ".asrmap.json"
 MANIFEST_VERSION = 1
 WORK_FOLDERS = ("log", "stages")
-MODEL_NAMES = ("final.mdl", "tree", "phones.txt", "hmmdefs", "dict", "lexicon.txt", "mapping.tsv", "report.html")
 
 
 @contextmanager
@@ -30,23 +29,26 @@ def result_directory(out: str | Path, *, force: bool, names: Iterable[str] = ())
     shown, folder = Path(out), Path(out).resolve()
     if folder.exists() and not folder.is_dir():
         raise InputError(shown, "is a file, and the result is a folder; give another name")
-    own, finished = _read_manifest(folder)
-    if finished and own and not force:
-        raise InputError(shown, "already holds a result; give --force to replace it, or name another folder")
-    _refuse_clashes(shown, names, own)
     work = folder / "stages" / ".result"
     made = [path for path in (work.parent, folder, *folder.parents) if not path.exists()]
     work.parent.mkdir(parents=True, exist_ok=True)
     try:
         with exclusive(work.with_suffix(".lock"), shown):
+            _undo_moves(work, folder)
             try:
-                _remove(work, _twin(folder))
+                if (own := _own_files(folder)) and not force:
+                    raise InputError(
+                        shown, "already holds a result; give --force to replace it, or name another folder"
+                    )
+                _refuse_clashes(shown, names, own)
+                _remove(work / "old", work, _twin(folder))
                 (work / "new").mkdir(parents=True)
                 with _naming(shown):
                     yield work / "new"
                     _publish(work, folder, shown)
             finally:
-                _remove(work, _twin(folder))
+                _undo_moves(work, folder)
+                _remove(work / "old", work, _twin(folder))  # with old/ gone, there is nothing to undo
     finally:
         for path in (work.parent, *made):
             with suppress(OSError):
@@ -84,9 +86,10 @@ def write_failures(path: Path, failures: Iterable[Failure]) -> None:
 
 
 def _publish(work: Path, folder: Path, shown: Path) -> None:
-    new, (own, _) = files_under(work / "new"), _read_manifest(folder)
+    new, own = files_under(work / "new"), _own_files(folder)
     _refuse_clashes(shown, new, own)
-    _write_manifest(work / "new" / MANIFEST, new, finished=True)
+    manifest = json.dumps({"version": MANIFEST_VERSION, "files": sorted(new)}, indent=1)
+    (work / "new" / MANIFEST).write_text(manifest + "\n", "ascii")
     with uninterrupted():
         if not _swap(work, folder, own):
             _move_in(work, folder, own, new)
@@ -112,30 +115,28 @@ def _swap(work: Path, folder: Path, own: set[str]) -> bool:
 
 
 def _move_in(work: Path, folder: Path, own: set[str], new: list[str]) -> None:
-    """Move the old files out and then the new ones in, so that the two never mix. An error puts everything back."""
-    _write_manifest(work / MANIFEST, {*own, *new}, finished=False)
-    with suppress(FileNotFoundError):
-        shutil.copy(folder / MANIFEST, work / "manifest before")
-    moves = [(folder / name, work / "old" / name) for name in sorted(own, key=_loaded_first)]
-    moves += [(work / "new" / name, folder / name) for name in sorted(new, key=_loaded_first, reverse=True)]
-    for parent in {target.parent for _, target in moves}:
+    """Move the old files out and then the new ones in, so that the two never mix. The manifest goes first and last."""
+    moves = [(folder / MANIFEST, work / "old" / MANIFEST)] * (folder / MANIFEST).exists()
+    moves += [(folder / name, work / "old" / name) for name in sorted(own, key=_loaded_first)]
+    arriving = [*sorted(new, key=_loaded_first, reverse=True), MANIFEST]
+    moves += [(work / "new" / name, folder / name) for name in arriving]
+    for parent in {work / "old", *(target.parent for _, target in moves)}:
         parent.mkdir(parents=True, exist_ok=True)
-    (work / MANIFEST).replace(folder / MANIFEST)
-    done = []
-    try:
-        for source, target in moves:
-            source.replace(target)
-            done.append((source, target))
-        (work / "new" / MANIFEST).replace(folder / MANIFEST)
-    except OSError:
-        for source, target in reversed(done):
-            target.replace(source)
-        with suppress(FileNotFoundError):
-            (work / "manifest before").replace(folder / MANIFEST)
-        raise
+    for source, target in moves:
+        source.replace(target)
     for emptied in sorted({parent for name in own for parent in Path(name).parents[:-1]}, reverse=True):
         with suppress(OSError):
             (folder / emptied).rmdir()
+
+
+def _undo_moves(work: Path, folder: Path) -> None:
+    """Put the old result back, if an error or a kill stopped `_move_in` before the new manifest arrived."""
+    if (work / "old").is_dir() and (work / "new" / MANIFEST).exists():
+        for name in _listed(work / "new" / MANIFEST):
+            if not os.path.lexists(work / "new" / name):
+                (folder / name).replace(work / "new" / name)
+        for name in sorted(files_under(work / "old"), key=_loaded_first, reverse=True):
+            (work / "old" / name).replace(folder / name)
 
 
 def _loaded_first(name: str) -> tuple[bool, str]:
@@ -155,30 +156,23 @@ def _refuse_clashes(folder: Path, names: Iterable[str], own: set[str]) -> None:
         )
 
 
-def _read_manifest(folder: Path) -> tuple[set[str], bool]:
-    """Which of asrmap's files the folder still holds, and whether they were a finished result."""
-    path = folder / MANIFEST
+def _own_files(folder: Path) -> set[str]:
+    """The files of a result that are still there. Links are not followed, so nothing outside the folder counts."""
+    paths = {name: folder / name for name in _listed(folder / MANIFEST)}
+    inside = {p for p in {path.parent for path in paths.values()} if p.is_relative_to(folder) and p.resolve() == p}
+    return {name for name, path in paths.items() if path.parent in inside and (path.is_file() or path.is_symlink())}
+
+
+def _listed(manifest: Path) -> list[str]:
     try:
-        manifest = json.loads(path.read_bytes())
-        if manifest["version"] != MANIFEST_VERSION:
-            raise InputError(path, "was written by another version of asrmap; name another folder")
-        # Links are not followed, so that nothing outside the folder is ever counted as ours.
-        return {
-            name
-            for name in manifest["files"]
-            if (parent := (folder / name).parent).is_relative_to(folder)
-            and ("/" not in name or parent.resolve() == parent)
-            and ((folder / name).is_file() or (folder / name).is_symlink())
-        }, bool(manifest["finished"])
+        content = json.loads(manifest.read_bytes())
+        if content["version"] != MANIFEST_VERSION:
+            raise InputError(manifest, "was written by another version of asrmap; name another folder")
+        return [str(name) for name in content["files"]]
     except FileNotFoundError:
-        return set(), False
+        return []
     except (ValueError, KeyError, TypeError):
-        raise InputError(path, "is damaged, so asrmap cannot tell its own files; name another folder") from None
-
-
-def _write_manifest(path: Path, names: Iterable[str], *, finished: bool) -> None:
-    manifest = {"version": MANIFEST_VERSION, "finished": finished, "files": sorted(names)}
-    path.write_text(json.dumps(manifest, indent=1) + "\n", "ascii")
+        raise InputError(manifest, "is damaged, so asrmap cannot tell its own files; name another folder") from None
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from asrmap.formats.text import read_text
 
 # Text that a spreadsheet would run as a formula, unquote, or respell as a number, date or truth value.
 _FRAGILE = re.compile(r"""[=+\-@'"\s]|(0\d+|\d{12,}|\d+(e[+-]?\d+|([-/:.,]\d+)+|%)|true|false)$""", re.IGNORECASE)
+_SPREADSHEET_ERRORS = frozenset({"#NAME?", "#VALUE!", "#REF!", "#ERROR!"})
 _MOST_TITLE_ROWS = 50
 
 
@@ -75,6 +76,8 @@ def _rows(
     for line, cells in records:
         if any(cells[len(header) :]):
             raise InputError(path, f"has {len(cells)} cells, and the header {len(header)}; remove the others", line)
+        if lost := _SPREADSHEET_ERRORS.intersection(cells):
+            raise InputError(path, f"a spreadsheet took a cell for a formula ({min(lost)}); type ' before it", line)
         if any(cells) and [_plain(cell) for cell in cells] != header:
             named = dict(zip(header, cells, strict=False))
             yield Row(path, line, {column: _unprotected(named.get(_plain(column), "")) for column in columns})

@@ -108,6 +108,7 @@ class KaldiAnalysis:
         mel, energy = mel_energies(self, samples)
         if not len(mel):
             return np.empty((0, self.dimension), np.float32)
+        frames: Floats
         if self.kind == "mfcc":
             frames = floored_log(mel) @ cepstral_basis(self)
         elif self.kind == "plp":

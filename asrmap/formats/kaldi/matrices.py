@@ -39,6 +39,8 @@ def next_matrix(file: io.BufferedReader, name: str) -> Floats:
     def scaled(codes: np.ndarray) -> Floats:
         return codes * np.float32(extent / np.iinfo(codes.dtype).max) + np.float32(least)
 
+    if tag == b"CM" and not columns:
+        read_exactly(file, 4, name)  # Kaldi writes an empty one with a longer header
     if tag == b"CM":
         levels = scaled(values(4 * columns, "<u2")).reshape(columns, 4) @ _PERCENTILE_WEIGHTS
         codes = values(rows * columns, "u1").reshape(columns, rows)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from asrmap.formats.kaldi.stream import BINARY, pack_array, read_matrix
 from asrmap.signal.front_end import Analysis, FrontEnd
 from asrmap.signal.kaldi_features import KaldiAnalysis
 from asrmap.signal.kaldi_pitch import KaldiPitch
+
+if TYPE_CHECKING:
+    from asrmap.signal.htk_features import HtkAnalysis
 
 MOST_CONTEXT = 50  # frames on one side, for splicing and deltas
 
@@ -76,7 +79,7 @@ def write_front_end(front_end: FrontEnd, folder: Path) -> None:
     elif analysis is not None:
         from asrmap.formats.htk.config import write_config
 
-        write_config(analysis, folder / "config")
+        write_config(cast("HtkAnalysis", analysis), folder / "config")
     cmvn = {"norm_means": front_end.normalisation != "none", "norm_vars": "variance" in front_end.normalisation}
     write_settings(folder / "cmvn_opts", cmvn | ({"skip_dims": skip} if (skip := _skipped(analysis)) else {}), " ")
     if matrix is None:
@@ -130,7 +133,7 @@ def _find_analysis(folder: Path, width: int) -> Analysis | None:
 
 
 def _read_pitch(place: Path) -> KaldiPitch:
-    values = _PITCH | _ONLINE_PITCH
+    values: dict[str, Any] = _PITCH | _ONLINE_PITCH
     for path in (place / "pitch.conf", place / "pitch_process.conf"):
         values = read_settings(path, values, ignored={*_NO_EFFECT, "sample_frequency"})
         if online := [name for name in _ONLINE_PITCH if values[name]]:
