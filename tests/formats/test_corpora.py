@@ -167,6 +167,7 @@ def test_textgrid_transcripts(tmp_path):
         ({"a.wav": None, "text": "a x\nb y\na z"}, "text:3: .*line 1"),
         ({"a.wav": None, "utt2spk": "\na"}, "utt2spk:2"),
         ({"wav.scp": "a"}, "wav.scp:1"),
+        ({"r.wav": None, "segments": ""}, "segments: is empty"),
         ({"r.wav": None, "segments": "a r 0 soon"}, "segments:1"),
         ({"r.wav": None, "segments": "a r nan 1"}, "segments:1"),
     ],

@@ -35,6 +35,8 @@ def read_keyed(path: Path) -> dict[str, Line]:
 def read_data_directory(folder: Path, audio_files: Callable[[], dict[str, Recording]]) -> list[Utterance | Failure]:
     """`audio_files` lists the audio in the folder, for a directory that has no wav.scp."""
     text, segments, stored = (read_keyed(folder / name) for name in ("text", "segments", "feats.scp"))
+    if not segments and (folder / "segments").is_file():
+        raise InputError(folder / "segments", "is empty; write it again, or remove it to use whole recordings")
     speakers, locate = _read_speakers(folder), _Locator(folder)
     if (folder / "wav.scp").is_file():
         recordings = {key: locate.recording(line) for key, line in read_keyed(folder / "wav.scp").items()}
