@@ -18,24 +18,21 @@ from asrmap.gmm.neighbours import nearest, thinned
 from asrmap.signal.vocoder import Speech, frequency_warp
 
 WARPS = np.exp(np.linspace(-0.36, 0.36, 37))
-WARP_FRAMES = 2000
+WARP_FRAMES = 1500
 MOST_FRAMES = 60_000  # of each speaker, as pairing compares all with all
 
 
 def vocal_tract_warp(sources: Sequence[Speech], targets: Sequence[Speech], rate: int) -> float:
-    """The scaling of the source's formants that brings the speakers' frames nearest to each other.
-
-    Each is warped half way, so that no factor gains by smoothing one speaker's spectra.
-    """
+    """The scaling of the source's formants that brings the speakers' frames nearest to each other."""
     ours, theirs = (
         thinned(np.concatenate([speech.cepstra[speech.speaking] for speech in speaker]), WARP_FRAMES)
         for speaker in (sources, targets)
     )
 
     def distance(factor: float) -> float:
-        first, second = _warped(ours, factor**0.5, rate), _warped(theirs, factor**-0.5, rate)
-        gaps = np.vstack([first - second[nearest(first, second)], second - first[nearest(second, first)]])
-        return float(np.linalg.norm(gaps, axis=1).mean() / np.vstack([first, second]).std())
+        first, second = _normalised(ours, theirs, factor, rate)
+        spread = np.sqrt(first.var(axis=0).sum() + second.var(axis=0).sum())
+        return float(np.linalg.norm(_gaps(first, second), axis=1).mean() / spread)
 
     return float(min(WARPS, key=distance))
 
@@ -58,7 +55,7 @@ def train_accent(
 
     Args:
         keys: For each speaker and utterance, the vectors by which frames are compared. By default they are the
-            cepstra, normalised for vocal tract length and without the speaker's mean.
+            cepstra, normalised for vocal tract length.
     """
     model = VoiceModel.between("posterior" if keys else "accent", rate, sources, targets)
 
@@ -70,13 +67,26 @@ def train_accent(
     if keys:
         ours, theirs = gathered(sources, keys[0]), gathered(targets, keys[1])
     else:
-        half = vocal_tract_warp(sources, targets, rate) ** 0.5
-        ours = _warped(gathered(sources, [speech.cepstra for speech in sources]), half, rate)
-        theirs = _warped(gathered(targets, [speech.cepstra for speech in targets]), 1 / half, rate)
+        ours, theirs = (gathered(side, [speech.cepstra for speech in side]) for side in (sources, targets))
+        ours, theirs = _normalised(ours, theirs, vocal_tract_warp(sources, targets, rate), rate)
     pairs = [(inputs, outputs[nearest(ours, theirs)]), (inputs[nearest(theirs, ours)], outputs)]
     return model.with_mapping(fit_mapping(pairs, mixtures=mixtures, seed=seed), targets)
 
 
-def _warped(cepstra: Floats, factor: float, rate: int) -> Floats:
-    shapes = (cepstra @ frequency_warp(factor, rate))[:, 1:]
-    return shapes - shapes.mean(axis=0)
+def _normalised(ours: Floats, theirs: Floats, factor: float, rate: int) -> tuple[Floats, Floats]:
+    """Two speakers' spectral shapes, each warped half way, and without the constant difference between them.
+
+    The difference of their means depends on what they said, so it is corrected by that of neighbouring frames.
+    """
+    first, second = (
+        (ours @ frequency_warp(factor**0.5, rate))[:, 1:],
+        (theirs @ frequency_warp(factor**-0.5, rate))[:, 1:],
+    )
+    first += second.mean(axis=0) - first.mean(axis=0)
+    for _ in range(2):
+        first -= _gaps(thinned(first, WARP_FRAMES), thinned(second, WARP_FRAMES)).mean(axis=0)
+    return first, second
+
+
+def _gaps(first: Floats, second: Floats) -> Floats:
+    return np.vstack([first - second[nearest(first, second)], first[nearest(second, first)] - second])

@@ -70,9 +70,9 @@ class Mapping:
 
     def _means(self, inputs: Floats, frames: Ints, components: Ints) -> Floats:
         """The conditional mean for each pair of a frame and a component."""
-        means = self._regression.offsets[components]
+        means, regression = np.empty((len(frames), self._precisions.shape[1])), self._regression
         for component, pairs in frames_by_label(components):
-            means[pairs] += inputs[frames[pairs]] @ self._regression.slopes[component].T
+            means[pairs] = inputs[frames[pairs]] @ regression.slopes[component].T + regression.offsets[component]
         return means
 
     @cached_property

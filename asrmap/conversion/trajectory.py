@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import solveh_banded
 
 from asrmap.arrays import Bools, Floats
+from asrmap.jit import kernel
 from asrmap.signal.context import add_deltas
 
 VARIANCE_STEPS = 30
@@ -25,7 +25,7 @@ def with_deltas(frames: Floats) -> Floats:
 class Objective:
     """A log likelihood `linear . y - y . A y / 2` for each dimension's trajectory y.
 
-    `linear` is (D, T). `bands[k, d, t]` is element (t + k, t) of dimension d's matrix A.
+    `linear` is (T, D). `bands[k, t, d]` is element (t + k, t) of dimension d's matrix A.
     """
 
     bands: Floats
@@ -34,32 +34,18 @@ class Objective:
     @staticmethod
     def of(precisions: Floats, weighted_means: Floats) -> "Objective":
         """From the (T, 2D) precisions of the frames with their deltas, and their means times those."""
-        static, delta = np.split(precisions.T, 2)
-        own, slope = np.split(weighted_means.T, 2)
-        bands, linear = np.zeros((3, *static.shape)), own.astype(np.float64)
-        bands[0] = static
-        # Each delta joins two frames: its neighbours, or at either end the frame itself and the one beside it.
-        inner, first, last = np.s_[1:-1, :-2, 2:], np.s_[:1, :1, 1:2], np.s_[-1:, -2:-1, -1:]
-        for (frame, earlier, later), gap in [(inner, 2), (first, 1), (last, 1)] if len(precisions) > 1 else []:
-            quarter = delta[:, frame] / 4
-            bands[0][:, earlier] += quarter
-            bands[0][:, later] += quarter
-            bands[gap][:, earlier] -= quarter
-            linear[:, earlier] -= slope[:, frame] / 2
-            linear[:, later] += slope[:, frame] / 2
-        return Objective(bands, linear)
+        return Objective(*_normal_equations(precisions, weighted_means))
 
     def best(self) -> Floats:
-        """The (T, D) maximum, by one banded solve of all dimensions laid end to end."""
-        solved = solveh_banded(self.bands.reshape(3, -1), self.linear.ravel(), lower=True, check_finite=False)
-        return solved.reshape(self.linear.shape).T
+        """The (T, D) maximum."""
+        return _solve_banded(self.bands.copy(), self.linear.copy())
 
-    def times(self, rows: Floats) -> Floats:
-        """A y for (D, T) trajectories."""
-        product = self.bands[0] * rows
+    def times(self, trajectory: Floats) -> Floats:
+        """A y."""
+        product = self.bands[0] * trajectory
         for gap in (1, 2):
-            product[:, gap:] += self.bands[gap, :, :-gap] * rows[:, :-gap]
-            product[:, :-gap] += self.bands[gap, :, :-gap] * rows[:, gap:]
+            product[gap:] += self.bands[gap, :-gap] * trajectory[:-gap]
+            product[:-gap] += self.bands[gap, :-gap] * trajectory[gap:]
         return product
 
 
@@ -84,26 +70,66 @@ class GlobalVariance:
         count, weight = int(speaking.sum()), 1 / (2 * len(trajectory))
         if count < 2:
             return trajectory
-        mean, variance = self.mean[:, None], self.variance[:, None]
+        mean, variance, mask = self.mean, self.variance, speaking.astype(np.float64)
 
-        def centred(rows: Floats) -> tuple[Floats, Floats]:
-            deviations = (rows - (rows @ speaking)[:, None] / count) * speaking
-            return deviations, np.square(deviations).sum(axis=1, keepdims=True) / count
+        def centred(frames: Floats) -> tuple[Floats, Floats]:
+            deviations = (frames - mask @ frames / count) * mask[:, None]
+            return deviations, np.square(deviations).sum(axis=0) / count
 
-        def value(rows: Floats) -> Floats:
-            fit = (rows * (objective.linear - objective.times(rows) / 2)).sum(axis=1, keepdims=True)
-            return weight * fit - np.square(centred(rows)[1] - mean) / (2 * variance)
+        def value(frames: Floats) -> Floats:
+            fit = (frames * (objective.linear - objective.times(frames) / 2)).sum(axis=0)
+            return weight * fit - np.square(centred(frames)[1] - mean) / (2 * variance)
 
-        deviations, spread = centred(trajectory.T)
-        rows = trajectory.T + deviations * (np.sqrt(mean / np.maximum(spread, 1e-4 * mean + 1e-20)) - 1)
-        reached, steps = value(rows), np.full_like(mean, 0.1)
+        deviations, spread = centred(trajectory)
+        frames = trajectory + deviations * (np.sqrt(mean / np.maximum(spread, 1e-4 * mean + 1e-20)) - 1)
+        reached, steps = value(frames), np.full_like(mean, 0.1)
         for _ in range(VARIANCE_STEPS):
-            deviations, spread = centred(rows)
+            deviations, spread = centred(frames)
             pull = 2 * (spread - mean) / (count * variance) * deviations
-            gradient = weight * (objective.linear - objective.times(rows)) - pull
+            gradient = weight * (objective.linear - objective.times(frames)) - pull
             curvature = weight * objective.bands[0] + np.square(2 * deviations / count) / variance
-            tried = rows + steps * gradient / curvature
+            tried = frames + steps * gradient / curvature
             better = (found := value(tried)) > reached
-            rows, reached = np.where(better, tried, rows), np.where(better, found, reached)
+            frames, reached = np.where(better, tried, frames), np.where(better, found, reached)
             steps *= np.where(better, 1.2, 0.5)
-        return rows.T
+        return frames
+
+
+@kernel
+def _normal_equations(precisions: Floats, weighted_means: Floats) -> tuple[Floats, Floats]:
+    count, size = len(precisions), precisions.shape[1] // 2
+    bands, linear = np.zeros((3, count, size)), np.zeros((count, size))
+    for frame in range(count):
+        earlier, later = max(frame - 1, 0), min(frame + 1, count - 1)
+        for column in range(size):
+            bands[0, frame, column] += precisions[frame, column]
+            linear[frame, column] += weighted_means[frame, column]
+        for column in range(size if later > earlier else 0):
+            quarter, half = precisions[frame, size + column] / 4, weighted_means[frame, size + column] / 2
+            bands[0, earlier, column] += quarter
+            bands[0, later, column] += quarter
+            bands[later - earlier, earlier, column] -= quarter
+            linear[earlier, column] -= half
+            linear[later, column] += half
+    return bands, linear
+
+
+@kernel
+def _solve_banded(bands: Floats, values: Floats) -> Floats:
+    """Gaussian elimination in place, for all dimensions at once. LAPACK's is slow on so narrow a band."""
+    count, size = values.shape
+    for frame in range(count):
+        for gap in range(1, min(3, count - frame)):
+            for column in range(size):
+                ratio = bands[gap, frame, column] / bands[0, frame, column]
+                bands[0, frame + gap, column] -= ratio * bands[gap, frame, column]
+                values[frame + gap, column] -= ratio * values[frame, column]
+                if gap == 1:
+                    bands[1, frame + 1, column] -= ratio * bands[2, frame, column]
+    for frame in range(count - 1, -1, -1):
+        for gap in range(1, min(3, count - frame)):
+            for column in range(size):
+                values[frame, column] -= bands[gap, frame, column] * values[frame + gap, column]
+        for column in range(size):
+            values[frame, column] /= bands[0, frame, column]
+    return values

@@ -111,14 +111,18 @@ def to_envelope(cepstra: Floats, rate: int, bins: int) -> Floats:
 def frequency_warp(factor: float, rate: int) -> Floats:
     """The matrix that multiplies cepstra on the right to scale every formant by `factor`."""
     centres = _centres(rate)
-    moved = np.array([np.interp(_mel(centres / factor), _mel(centres), unit) for unit in np.eye(FILTERS)])
-    return cosines() @ moved @ np.linalg.inv(cosines())
+    places = np.interp(_mel(centres / factor), _mel(centres), np.arange(FILTERS))
+    return _cosines_at(places) @ np.linalg.inv(cosines())
 
 
 @cache
 def cosines() -> Floats:
     """The matrix that takes cepstra to the filters' log amplitudes."""
-    return np.cos(np.outer(np.arange(FILTERS), np.arange(FILTERS) + 0.5) * np.pi / FILTERS)
+    return _cosines_at(np.arange(float(FILTERS)))
+
+
+def _cosines_at(places: Floats) -> Floats:
+    return np.cos(np.outer(np.arange(FILTERS), places + 0.5) * np.pi / FILTERS)
 
 
 def _mel(hertz: Floats | float) -> Floats:

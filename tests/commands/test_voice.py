@@ -1,0 +1,58 @@
+import json
+import shutil
+
+import pytest
+
+from asrmap.formats.audio import read_audio, write_audio
+
+
+@pytest.fixture(autouse=True)
+def private_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+
+
+@pytest.fixture
+def voices(shared, tmp_path):
+    def copy(speaker, *numbers):
+        (folder := tmp_path / f"{speaker}{numbers[0]}").mkdir()
+        for number in numbers:
+            shutil.copy(shared / f"voices/{speaker}/arctic_a{number:04d}.flac", folder)
+        return folder
+
+    return copy
+
+
+def test_from_audio_to_audio(cli, voices, shared, tmp_path):
+    source, target, model = voices("bdl", 1, 2, 3), voices("slt", 1, 2, 3), tmp_path / "model"
+    cli("voice", "train", source, target, model, "--nj", 2)
+    cli("voice", "train", source, target, tmp_path / "again", "--nj", 1)
+    assert model.read_bytes() == (tmp_path / "again").read_bytes()
+    spoken, out = voices("bdl", 5), tmp_path / "out"
+    cli("voice", "convert", model, spoken, out)
+    assert len(read_audio(out / "arctic_a0005.wav")[0]) == len(read_audio(spoken / "arctic_a0005.flac")[0])
+
+    (tmp_path / "lexicon").write_text("will W IH1 L\nwe W IY1\never EH1 V ER0\nforget F ER0 G EH1 T\nit IH1 T\n")
+    listening = ["--text", shared / "voices/text", "--lexicon", tmp_path / "lexicon"]
+    listening += ["--model", shared / "bootstrap/models/english-tri"]
+    found = json.loads(cli("voice", "evaluate", out, voices("slt", 5, 1), "--source", spoken, "--json", *listening).out)
+    assert found["distortion"] < found["unconverted_distortion"] - 1
+    assert abs(found["pitch_difference"]) < 3 and 0.6 < found["variance_ratio"] < 1.4
+    assert found["phone_accuracy"] > 0
+
+
+def test_errors_name_their_cause(cli, voices, tmp_path):
+    source, target, out = voices("bdl", 5), voices("slt", 5, 6), tmp_path / "model"
+
+    def refused(*options, status=1):
+        return cli("voice", "train", source, target, out, *options, status=status).err
+
+    assert "unpaired files" in (message := refused()) and "arctic_a0006" in message
+    (target / "arctic_a0006.flac").unlink()
+    assert "needs EMA and phone labels" in refused("--method", "articulatory")
+    assert "--mixtures" in refused("--mixtures", 0, status=2)
+    write_audio(target / "arctic_a0005.flac", *read_audio(target / "arctic_a0005.flac", 22050))
+    assert "mismatched sample rates" in (message := refused()) and "22050 Hz" in message
+    assert "too little data" in refused("--resample")
+    assert not out.exists()
+    out.write_text("not a model")
+    assert "voice model" in cli("voice", "convert", out, source, tmp_path / "out", status=1).err
