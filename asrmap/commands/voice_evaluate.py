@@ -121,9 +121,10 @@ def _transcripts(path: Path, takes: Mapping[str, Take]) -> dict[str, str]:
 
 def _listen(
     model: str | Path, said: list[tuple[Take, str]], rate: int, lexicon: str | Path, max_failed: float, nj: int | None
-) -> tuple[float | None, float | None]:
-    """The accuracy of a phone loop, and the mean pronunciation score."""
+) -> tuple[float | None, float]:
+    """The accuracy of a phone loop, and the mean sentence score of `asrmap score`."""
     from asrmap.commands.recognize import recognize
+    from asrmap.commands.score import score
 
     with TemporaryDirectory() as scratch:
         corpus = Path(scratch, "corpus")
@@ -132,4 +133,6 @@ def _listen(
             write_audio(speaker / f"{take.audio.stem}.wav", take.samples(rate), rate)
             (speaker / f"{take.audio.stem}.lab").write_text(words, "utf-8")
         heard = recognize(model, corpus, lexicon, Path(scratch, "heard"), loop="phone", max_failed=max_failed, nj=nj)
-    return 100 - heard.errors.rate if heard.errors else None, None
+        scored = score(model, corpus, lexicon, Path(scratch, "scores"), max_failed=max_failed, nj=nj)
+    accuracy = 100 - heard.errors.rate if heard.errors else None
+    return accuracy, float(np.mean([sentence.score for sentence in scored.sentences]))

@@ -64,6 +64,10 @@ class Mapping:
             return objective.best()
         return self.global_variance.restore(objective, objective.best(), speaking)
 
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        """A worker process gets the fields, and makes its own scorer."""
+        return Mapping, (self.mixture, self.input_size, self.global_variance)
+
     def _best_objective(self, inputs: Floats, components: Ints) -> Objective:
         precisions = self._precisions[components]
         return Objective.of(precisions, precisions * self._means(inputs, np.arange(len(inputs)), components))

@@ -1,5 +1,6 @@
 """Folders of recordings, in which the audio, EMA and labels of one take share a name."""
 
+import logging
 import os
 import unicodedata
 from collections.abc import Mapping
@@ -16,6 +17,8 @@ from asrmap.formats.ema import EMA_SUFFIXES, mview, read_track
 from asrmap.formats.ema.channels import EmaOptions
 from asrmap.formats.ema.labels import LABEL_SUFFIXES, read_phones
 from asrmap.signal.articulation import Track
+
+logger = logging.getLogger(__name__)
 
 _SOUND_SUFFIXES = (*AUDIO_SUFFIXES, ".mat")
 LENGTH_TOLERANCE = (0.5, 0.2)  # EMA and audio may differ by this many seconds, or by this share
@@ -89,6 +92,8 @@ def find_takes(path: str | Path, *, without: str | Path | None = None) -> dict[s
     }
     if not takes:
         raise InputError(path, "holds no audio (WAV, FLAC, Ogg, MP3, SPHERE or MVIEW)")
+    if mute := [name for name, kinds in groups.items() if name not in takes and kinds.keys() & {".ema", ".pos"}]:
+        logger.warning("Passed over EMA that has no audio of the same name: %s", some(mute))
     return takes
 
 
@@ -105,7 +110,9 @@ def partners(first: Mapping[str, Take], second: Mapping[str, Take]) -> dict[str,
         return {name[shared.find("_") + 1 :].casefold(): name for name in takes}
 
     ours, theirs = by_sentence(first), by_sentence(second)
-    return {name: theirs[sentence] for sentence, name in ours.items() if sentence in theirs}
+    if pairs := {name: theirs[sentence] for sentence, name in ours.items() if sentence in theirs}:
+        logger.info("Taking %s and %s to be the same sentence, and so on.", *min(pairs.items()))
+    return pairs
 
 
 def paired(first: Mapping[str, Take], second: Mapping[str, Take], *, both_ways: bool = True) -> dict[str, str]:

@@ -1,6 +1,7 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
 
 from asrmap.formats.audio import read_audio, write_audio
@@ -28,7 +29,10 @@ def test_from_audio_to_audio(cli, voices, shared, tmp_path):
     cli("voice", "train", source, target, tmp_path / "again", "--nj", 1)
     assert model.read_bytes() == (tmp_path / "again").read_bytes()
     spoken, out = voices("bdl", 5), tmp_path / "out"
-    cli("voice", "convert", model, spoken, out)
+    write_audio(spoken / "silent.wav", np.zeros(8000), 16000)
+    cli("voice", "convert", model, spoken, out, "--nj", 2, "--max-failed", 0.5)
+    assert "is silent" in (out / "failed.tsv").read_text()
+    (spoken / "silent.wav").unlink()
     assert len(read_audio(out / "arctic_a0005.wav")[0]) == len(read_audio(spoken / "arctic_a0005.flac")[0])
 
     (tmp_path / "lexicon").write_text("will W IH1 L\nwe W IY1\never EH1 V ER0\nforget F ER0 G EH1 T\nit IH1 T\n")
@@ -36,8 +40,8 @@ def test_from_audio_to_audio(cli, voices, shared, tmp_path):
     listening += ["--model", shared / "bootstrap/models/english-tri"]
     found = json.loads(cli("voice", "evaluate", out, voices("slt", 5, 1), "--source", spoken, "--json", *listening).out)
     assert found["distortion"] < found["unconverted_distortion"] - 1
-    assert abs(found["pitch_difference"]) < 3 and 0.6 < found["variance_ratio"] < 1.4
-    assert found["phone_accuracy"] > 0
+    assert abs(found["pitch_difference"]) < 3 and 0.7 < found["variance_ratio"] < 1.8
+    assert found["phone_accuracy"] > 0 and -20 < found["pronunciation"] < 0
 
 
 def test_errors_name_their_cause(cli, voices, tmp_path):

@@ -90,6 +90,7 @@ def test_est_units_follow_the_corpus_and_breaks_are_dropouts(tmp_path, order):
         "time\ttt_x\ttt_y\n0\t1.5\t2\n0.01\t\t3\n",
         "\ufeffSession 4\r\n\r\nTime (s);TT X;TT Y;note\r\n0;1,5;2;hello\r\n;;;\r\n0,01;NA;3\r\n",
         '"TTy [cm]","TTx [cm]","time[ms]"\n"0.2","0.15",0\n0.3,,10\n',
+        "time,tt_x,tt_y\nms,cm,mm\n0,0.15,2\n10,,3\n",
         "# t  tt_x  tt_y\n0  1.5  2\n0.01  nan  3\n",
     ],
 )
@@ -106,6 +107,7 @@ def test_tables_as_people_save_them(tmp_path, text):
         ("a.tsv", "time tt_x tt_y\n0 1 2\n0.01 1\n", r"a\.tsv:3: has 2 cells"),
         ("a.tsv", "time tt_x tt_y\n0 1 2\n0 1 2\n", "time of frame 2"),
         ("a.tsv", "time tt_x tt_y\n0 1 2\n10 1 2\n", "times are in seconds"),
+        ("a.tsv", "time tt_x tt_y\nnan 1 2\n1 1 2\n", "frame 1 has no time"),
         ("a.tsv", "1 2\n3 4\n", "needs a header"),
         ("a.pos", bytes(500), "whole frames"),
         ("a.mat", b"MATLAB 5.0" + bytes(50), "not a whole MVIEW file"),

@@ -84,7 +84,9 @@ def _times(channels: Channels, path: Path, options: EmaOptions) -> Floats:
             raise InputError(path, "does not say when its frames were taken; add a column `time`, or give --ema-rate")
         return np.arange(len(channels.values)) / rate
     times = channels.times.astype(np.float64)
-    if not (rising := (np.diff(times) > 0) & np.isfinite(times[1:])).all():
+    if not (known := np.isfinite(times)).all():
+        raise InputError(path, f"frame {known.argmin() + 1} has no time; fill it in, or remove the frame")
+    if not (rising := np.diff(times) > 0).all():
         raise InputError(path, f"the time of frame {rising.argmin() + 2} is not after that of the frame before")
     if not RATES[0] <= (rate := 1 / np.median(np.diff(times))) <= RATES[1]:
         raise InputError(path, f"has {rate:.3g} frames a second; times are in seconds, unless the column is `time[ms]`")

@@ -8,7 +8,7 @@ import numpy as np
 
 from asrmap.errors import InputError
 from asrmap.formats.ema.carstens import VALUES, channel_names
-from asrmap.formats.ema.channels import Channels, position_columns
+from asrmap.formats.ema.channels import MILLIMETRES, Channels, position_columns
 from asrmap.formats.spreadsheet import write_table
 from asrmap.signal.articulation import Track
 
@@ -57,6 +57,13 @@ def _find_header(lines: list[str], path: Path) -> tuple[list[str], str, int]:
         for delimiter in "\t;,| ":
             names = _cells(line.lstrip("#% "), delimiter)
             if len({column[2] for column in position_columns(names)}) > 1:
+                units = [cell.strip("[]()") for cell in _cells("".join(lines[start + 1 : start + 2]), delimiter)]
+                if len(units) == len(names) and {*MILLIMETRES, "s", "ms"} >= set(units) - {""}:
+                    names = [
+                        f"{name}[{unit}]" if unit and not name.endswith(("]", ")")) else name
+                        for name, unit in zip(names, units, strict=True)
+                    ]
+                    start += 1
                 return names, delimiter, start + 1
         if (title := _MATRIX_TITLE.fullmatch(line.strip())) and int(title[1]) % len(VALUES) == 0:
             return channel_names(int(title[1]) // len(VALUES)), " ", start + 1
