@@ -14,7 +14,7 @@ from asrmap.corpus.passes import map_shards, parallel
 from asrmap.formats.corpora import read_corpus
 from asrmap.formats.labels import ctm_lines, file_names, write_textgrid
 from asrmap.formats.lexicons import read_lexicon
-from asrmap.formats.models import read_model
+from asrmap.formats.models import read_model, write_model
 from asrmap.formats.output import result_directory
 from asrmap.hmm.model import AcousticModel
 from asrmap.hmm.network import Silence
@@ -70,7 +70,7 @@ def align(
         lexicon: Pronunciations in the model's phones, or in another spelling of the same sounds.
         out: The folder to write.
         mlf: Also write aligned.mlf, for HTK.
-        ali: Also write ali.1.gz, Kaldi's transition ids.
+        ali: Also write ali.1.gz, Kaldi's transition ids, and the model beside it, as steps/align_si.sh does.
         silence: Where the aligner adds silence: anywhere between words, at both ends only (HVite -b), or nowhere.
         fmllr: Align again with a transform for each speaker. Speaker-adapted models always do.
         phone_table: The IPA of the lexicon's phones, if they are not in a known alphabet.
@@ -83,12 +83,15 @@ def align(
         transcripts = transcripts_for(acoustic, speech, read_lexicon(lexicon), phone_table, max_failed)
         result = Aligned(list(speech.failures), transcripts.missing)
         names, kept = file_names((utterance.id for utterance in speech), ".TextGrid"), []
+        whole_speakers = fmllr or acoustic.unadapted
         run = partial(_align_shard, acoustic, silence, fmllr, ali)
         with (
             (folder / "phones.ctm").open("w", encoding="utf-8") as phones,
             (folder / "words.ctm").open("w", encoding="utf-8") as words,
         ):
-            for aligned, failures in map_shards(run, shard_work(speech, transcripts)):
+            for aligned, failures in map_shards(
+                run, shard_work(speech, transcripts, None if whole_speakers else acoustic.front_end)
+            ):
                 result.failures += failures
                 for found in aligned:
                     labels = found.labels
@@ -112,6 +115,7 @@ def align(
             ids = ((one.labels.id, one.transition_ids) for one in kept if one.transition_ids is not None)
             write_alignments(folder / "ali.1.gz", ids)
             (folder / "num_jobs").write_text("1\n")
+            write_model(acoustic, folder)  # transition ids mean nothing without it
     return result
 
 

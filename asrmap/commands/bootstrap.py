@@ -14,13 +14,14 @@ from asrmap.commands.mapping_outputs import Built, note_unserved, write_built
 from asrmap.corpus.corpus import Failure
 from asrmap.corpus.passes import parallel
 from asrmap.errors import some
-from asrmap.formats.mappings import read_mapping
+from asrmap.formats.mappings import read_mapping, write_graphml
 from asrmap.formats.models import ModelFormat
 from asrmap.formats.output import result_directory
 from asrmap.mapping.assembly import Assembly, assemble_model
 from asrmap.mapping.bootstrap import Settings, estimate_mapping, finished_model, seed_mapping
 from asrmap.mapping.confusion import Level
 from asrmap.mapping.criteria import Choice, Criterion
+from asrmap.report.bootstrap import write_bootstrap_report
 from asrmap.training.adaptation import Adaptation
 from asrmap.training.speech import MAX_FAILED
 
@@ -41,10 +42,14 @@ class Bootstrapped(Built):
     def unseen_phones(self) -> list[str]:
         return [phone for phone, frames in self.phone_frames.items() if not frames]
 
-    def __str__(self) -> str:
+    @property
+    def findings(self) -> str:
         unseen = self.unseen_phones
-        listing = f"\nNot in the audio, so built from phonology alone: {some(unseen, 100)}." if unseen else ""
-        return f"{super().__str__()}{listing}\n{self.held_out or training_fit(self.log_likelihood)}"
+        listing = f"Not in the audio, so built from phonology alone: {some(unseen, 100)}.\n" if unseen else ""
+        return f"{listing}{self.held_out or training_fit(self.log_likelihood)}"
+
+    def __str__(self) -> str:
+        return f"{super().__str__()}\n{self.findings}\nSee {self.out / 'report.html'}."
 
 
 def bootstrap(
@@ -70,6 +75,7 @@ def bootstrap(
     max_states: int = Assembly.max_states,
     max_gaussians: int = Assembly.max_gaussians,
     top_gaussians: int = Assembly.top_gaussians,
+    graphml: bool = False,
     max_failed: float = MAX_FAILED,
     nj: int | None = None,
     force: bool = False,
@@ -101,6 +107,7 @@ def bootstrap(
         max_states: The most tied states; 0 gives monophones, as monophone sources always do.
         max_gaussians: The most Gaussians in the model.
         top_gaussians: The most Gaussians in a state: those with the highest weights.
+        graphml: Also write the mapping as a graph, mapping.graphml.
         max_failed: The share of words that may be missing, and of utterances that may fail.
         nj: How many jobs to run at once. By default, one for each core.
         force: Replace an earlier result.
@@ -135,7 +142,14 @@ def bootstrap(
         built = write_built(model, estimate.mapping, target, job.format, folder, out)
         list_problems(folder, job.corpus, speech.failures, job.transcripts.missing)
         comparison = held_out and held_out.compare(before, model, "phonology alone")
-        return Bootstrapped(
+        result = Bootstrapped(
             **vars(built), phone_frames=dict(frames), log_likelihood=speech.log_likelihood, held_out=comparison,
             failures=speech.failures, missing_words=job.transcripts.missing,
         )  # fmt: skip
+        write_bootstrap_report(
+            folder / "report.html", target, estimate.confusion, estimate.mapping, speech,
+            phone_frames=result.phone_frames, missing_words=result.missing_words, summary=result.findings,
+        )  # fmt: skip
+        if graphml:
+            write_graphml(estimate.mapping, folder / "mapping.graphml")
+    return result

@@ -102,7 +102,7 @@ def _in_order(corpus: Corpus, front_end: FrontEnd, failures: list[Failure]) -> I
     """Features in Kaldi's order of keys, which is not that of the shards if speakers take turns in it."""
     due = sorted((utterance.id for utterance in corpus), key=table_key, reverse=True)
     ready: dict[str, Floats | None] = {}
-    for done, failed in map_shards(partial(_shard_features, front_end), corpus_shards(corpus)):
+    for done, failed in map_shards(partial(_shard_features, front_end), corpus_shards(corpus, front_end)):
         failures += failed
         ready |= done | {failure.id: None for failure in failed}
         while due and due[-1] in ready:

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from asrmap.corpus.corpus import Corpus, Failure
-from asrmap.errors import AsrmapError, UsageError, some
+from asrmap.corpus.corpus import Corpus, Failure, TooManyFailuresError
+from asrmap.errors import UsageError, some
 from asrmap.formats.lexicons import read_phone_table
 from asrmap.formats.output import write_failures
 from asrmap.formats.spreadsheet import write_table
@@ -46,14 +46,11 @@ def check_share(max_failed: float) -> None:
 
 
 def check_failures(failures: Sequence[Failure], corpus: Corpus, max_failed: float, out: str | Path) -> None:
-    """Refuse a run in which too many utterances failed. As there is no result, the list goes to the log."""
+    """Refuse a run in which too many utterances failed. `result_directory` then lists them."""
     total = len(corpus) + len(corpus.failures)
     if len(failures) > max_failed * total or len(failures) >= total:
-        listing = Path(out) / "log" / "failed.tsv"
-        listing.parent.mkdir(exist_ok=True)
-        write_failures(listing, failures)
         remedy = ", or raise --max-failed" if len(failures) < total else ""
-        raise AsrmapError(f"{_described(failures, total)}. All are listed in {listing}; mend them{remedy}")
+        raise TooManyFailuresError(f"{_described(failures, total)}. Mend them{remedy}", failures)
 
 
 def list_problems(folder: Path, corpus: Corpus, failures: Sequence[Failure], missing: Counter[str]) -> None:

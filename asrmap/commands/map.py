@@ -5,7 +5,7 @@ from pathlib import Path
 
 from asrmap.commands.mapping_outputs import note_unserved
 from asrmap.errors import some
-from asrmap.formats.mappings import read_confusion, write_mapping
+from asrmap.formats.mappings import read_confusion, write_graphml, write_mapping
 from asrmap.formats.output import result_file
 from asrmap.mapping.criteria import Choice, Criterion, PlaceMapping, choose
 
@@ -30,6 +30,7 @@ def map_phones(
     criterion: Criterion = "soft",
     n_best: int | None = None,
     max_distance: float = Choice.max_distance,
+    graphml: bool = False,
     force: bool = False,
 ) -> Mapped:
     """Choose the sources of each target state, and write them as a table that you can edit.
@@ -43,6 +44,7 @@ def map_phones(
             soft: mixture weights by EM.
         n_best: How many sources each state takes. By default 3, or 6 with the soft criterion.
         max_distance: The phonetic constraint: how much less alike than the nearest a source may be (0 to 2).
+        graphml: Also write the mapping as a graph, beside the table and with the ending .graphml.
         force: Replace the table if it exists.
     """
     choice = Choice(criterion, n_best, max_distance)
@@ -50,4 +52,7 @@ def map_phones(
         chosen = choose(read_confusion(Path(confusion)), choice)
         note_unserved(chosen)
         write_mapping(chosen, file)
+        if graphml:
+            with result_file(Path(mapping).with_suffix(".graphml"), force=force) as graph_file:
+                write_graphml(chosen, graph_file)
     return Mapped(Path(mapping), chosen)

@@ -129,7 +129,6 @@ def prepare(
 def _is_narrowband(corpus: Corpus, wanted: Wanted | None) -> bool:
     if wanted:
         return wanted.front_end.known_analysis().sample_rate <= NARROWBAND_RATE
-    return False  # TEMP
     sample = corpus.utterances[:: max(1, len(corpus) // 9)]
     rates = [rate for utterance in sample if utterance.audio and (rate := utterance.audio.stored_rate())]
     return 2 * sum(rate <= NARROWBAND_RATE for rate in rates) > len(rates)
@@ -140,7 +139,7 @@ def _on_one_front_end(
 ) -> dict[str, AcousticModel]:
     """That which was asked for; or else the first source's, if the toolkit that is written for can compute it."""
     (name, first), *rest = models.items()
-    wanted = wanted or for_toolkit(first.front_end, htk=format == "htk")
+    wanted = wanted or for_toolkit(first.front_end, format)
     crossed = {name: onto(first, wanted, corpus) if wanted else first}
     crossed |= {name: cross(model, next(iter(crossed.values())).front_end, corpus) for name, model in rest}
     for name, model in models.items():

@@ -33,7 +33,7 @@ class Built:
 def describe_written(model: AcousticModel, format: ModelFormat, out: str | Path) -> str:
     kind = "triphone" if model.tying.context_dependent else "monophone"
     size = f"{len(model.units.phones)} phones, {model.state_count} states, {model.gaussian_count} Gaussians"
-    foreign = for_toolkit(model.front_end, htk=format == "htk")
+    foreign = for_toolkit(model.front_end, format)
     note = "\nThat toolkit cannot compute its features: write them with `asrmap features`." if foreign else ""
     return f"Wrote {out}: a {kind} model in {format} format, with {size}.{note}"
 

@@ -91,7 +91,9 @@ def recognize(
             (folder / "phones.ctm").open("w", encoding="utf-8") as phones,
             (folder / "words.ctm").open("w", encoding="utf-8") as words,
         ):
-            for found, failed in map_shards(run, corpus_shards(speech)):
+            for found, failed in map_shards(
+                run, corpus_shards(speech, None if fmllr or acoustic.unadapted else acoustic.front_end)
+            ):
                 failures += failed
                 for labels in found:
                     heard = [word for word in labels.words if word.label not in recogniser.silent]

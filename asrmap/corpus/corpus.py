@@ -1,15 +1,19 @@
 """A corpus: utterances that are read when they are needed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from asrmap.arrays import Floats
+from asrmap.errors import AsrmapError
 
 
 class AudioSource(Protocol):
     def read(self, sample_rate: int) -> Floats:
         """Mono float32 samples on the scale of 16-bit integers. UtteranceError if there are none to be had."""
+
+    def stored_rate(self) -> int | None:
+        """The sample rate that it was stored at, if it can be read."""
 
 
 class FeatureSource(Protocol):
@@ -38,6 +42,12 @@ class Failure(NamedTuple):
 
     id: str
     reason: str
+
+
+class TooManyFailuresError(AsrmapError):
+    def __init__(self, message: str, failures: Sequence[Failure]) -> None:
+        super().__init__(message)
+        self.failures = failures
 
 
 @dataclass(frozen=True)

@@ -27,15 +27,21 @@ class Recording:
     def read(self, sample_rate: int, span: tuple[float, float | None] = (0.0, None)) -> Floats:
         try:
             if span == (0.0, None) or self._seekable:
-                return self._decode(sample_rate, span)
+                return self._decode(sample_rate, span)[0]
             with _lock:
                 whole = _decoded.pop((self, sample_rate), None)
-                _decoded[self, sample_rate] = whole = self._decode(sample_rate) if whole is None else whole
+                _decoded[self, sample_rate] = whole = self._decode(sample_rate)[0] if whole is None else whole
                 while len(_decoded) > 1 and sum(samples.nbytes for samples in _decoded.values()) > _CACHE_BYTES:
                     _decoded.popitem(last=False)
             return whole[slice(*sample_span(span, sample_rate, len(whole), self._name))].copy()
         except InputError as error:
             raise UtteranceError(str(error)) from None
+
+    def stored_rate(self) -> int | None:
+        try:
+            return self._decode(None, (0.0, 0.01))[1]
+        except InputError:
+            return None
 
     @property
     def _name(self) -> str:
@@ -45,7 +51,7 @@ class Recording:
     def _seekable(self) -> bool:
         return self.command is None and self.offset is None and not self.path.lower().endswith(_SLOW_TO_SEEK)
 
-    def _decode(self, sample_rate: int, span: tuple[float, float | None] = (0.0, None)) -> Floats:
+    def _decode(self, sample_rate: int | None, span: tuple[float, float | None] = (0.0, None)) -> tuple[Floats, int]:
         source: Path | bytes = Path(self.path)
         if self.command is not None:
             with open_input(f"{self.command} |", self.path) as pipe:
@@ -54,7 +60,7 @@ class Recording:
             with open_input(f"{self.path}:{self.offset}") as file:
                 header = read_exactly(file, 8, self.path)
                 source = header + read_exactly(file, int.from_bytes(header[4:], "little"), self.path)
-        return decode_audio(source, self._name, sample_rate, span=span, channel=self.channel)[0]
+        return decode_audio(source, self._name, sample_rate, span=span, channel=self.channel)
 
 
 @dataclass(frozen=True)
@@ -67,6 +73,9 @@ class Segment:
 
     def read(self, sample_rate: int) -> Floats:
         return self.recording.read(sample_rate, (self.start, self.end))
+
+    def stored_rate(self) -> int | None:
+        return self.recording.stored_rate()
 
 
 @dataclass(frozen=True)

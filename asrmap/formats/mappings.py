@@ -48,6 +48,19 @@ def write_mapping(mapping: PlaceMapping, path: Path) -> None:
     write_table(path, MAPPING_COLUMNS, cells)
 
 
+def write_graphml(mapping: PlaceMapping, path: Path) -> None:
+    """A directed graph, with an edge from each source state to each target state that it serves."""
+    import networkx as nx
+
+    graph = nx.DiGraph()
+    for row, column in np.argwhere(mapping.weights):
+        ends = {f"{one.source} {one}": one for one in (mapping.sources[column], mapping.targets[row])}
+        for name, place in ends.items():
+            graph.add_node(name, language=place.source, phone=place.phone, state=place.step)
+        graph.add_edge(*ends, weight=float(mapping.weights[row, column]), count=float(mapping.counts[row, column]))
+    nx.write_graphml(graph, path)
+
+
 def _cells(targets: list[Place], sources: list[Place], shown: np.ndarray, *values: Floats) -> Iterator[list[object]]:
     """Rows in the order of the targets, and within each by the first value, the highest first."""
     rows, columns = np.nonzero(shown)
@@ -96,9 +109,8 @@ def read_mapping(path: Path, targets: list[Place], sources: list[Place]) -> Plac
             and all(found := [_find(theirs[name], phone) for phone in row["source_phone"].split() or [""]])
         ]
         if not sequences:
-            raise row.error(
-                f"{row['source'] or 'no source'} has{' no' * bool(row['source'])} phone {row['source_phone']!r}; see `asrmap model info`"
-            )
+            lack = "no source has the" if row["source"] in _EVERY else f"{row['source']} has no"
+            raise row.error(f"{lack} phone {row['source_phone']!r}; `asrmap model info` lists a model's phones")
         for sequence in sequences:
             columns = _at_state(row, "source_state", [step for phone in sequence for step in phone])
             chain = [sources[column]._replace(step=n, steps=len(columns)) for n, column in enumerate(columns)]

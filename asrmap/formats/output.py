@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
-from asrmap.corpus.corpus import Failure
+from asrmap.corpus.corpus import Failure, TooManyFailuresError
 from asrmap.errors import AsrmapError, InputError, some
 from asrmap.formats.atomic import exchange, exclusive, files_under, uninterrupted
 from asrmap.formats.spreadsheet import write_table
@@ -16,6 +16,7 @@ from asrmap.formats.spreadsheet import write_table
 MANIFEST = ".asrmap.json"
 MANIFEST_VERSION = 1
 WORK_FOLDERS = ("log", "stages")
+FAILED = "failed.tsv"
 
 
 @contextmanager
@@ -36,7 +37,7 @@ def result_directory(out: str | Path, *, force: bool, names: Iterable[str] = ())
         with exclusive(work.with_suffix(".lock"), shown):
             _undo_moves(work, folder)
             try:
-                if (own := _own_files(folder)) and not force:
+                if (own := _own_files(folder)) - {FAILED} and not force:
                     raise InputError(
                         shown, "already holds a result; give --force to replace it, or name another folder"
                     )
@@ -44,7 +45,11 @@ def result_directory(out: str | Path, *, force: bool, names: Iterable[str] = ())
                 _remove(work / "old", work, _twin(folder))
                 (work / "new").mkdir(parents=True)
                 with _naming(shown):
-                    yield work / "new"
+                    try:
+                        yield work / "new"
+                    except TooManyFailuresError as error:
+                        listing = _list_failures(error.failures, work, folder, shown)
+                        raise AsrmapError(f"{error}. All are listed in {shown / listing}") from None
                     _publish(work, folder, shown)
             finally:
                 _undo_moves(work, folder)
@@ -83,6 +88,20 @@ def result_file(out: str | Path, *, force: bool) -> Iterator[Path]:
 def write_failures(path: Path, failures: Iterable[Failure]) -> None:
     """Write failed.tsv: each utterance that could not be used, and why."""
     write_table(path, ("utterance", "reason"), ((name, " ".join(reason.split())) for name, reason in sorted(failures)))
+
+
+def _list_failures(failures: Iterable[Failure], work: Path, folder: Path, shown: Path) -> str:
+    """There is no result, only the list. It goes to the log if the folder has an earlier result or such a file."""
+    own = _own_files(folder)
+    if own - {FAILED} or (not own and (folder / FAILED).exists()):
+        (folder / "log").mkdir(exist_ok=True)
+        write_failures(folder / "log" / FAILED, failures)
+        return f"log/{FAILED}"
+    _remove(work / "new")
+    (work / "new").mkdir()
+    write_failures(work / "new" / FAILED, failures)
+    _publish(work, folder, shown)
+    return FAILED
 
 
 def _publish(work: Path, folder: Path, shown: Path) -> None:

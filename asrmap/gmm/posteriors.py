@@ -1,6 +1,7 @@
 """Which Gaussians of a bank account for frames whose states are known."""
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +26,8 @@ class Shares(NamedTuple):
     def by_component(self, values: Floats, count: int) -> Floats:
         """The weighted sums of the frames' (T, P) values, for `count` components."""
         totals = np.zeros((count, values.shape[1]))
-        _scatter(self.components, self.frames, self.weights, np.ascontiguousarray(values, np.float32), totals)
+        places = self.components.astype(np.int32, copy=False), self.frames.astype(np.int32, copy=False)
+        _scatter(*places, self.weights.astype(np.float32, copy=False), np.ascontiguousarray(values, np.float32), totals)
         return totals
 
     def by_frame(self, values: Floats, count: int) -> Floats:
@@ -40,8 +42,7 @@ def component_shares(
 
     With `rows` and `weights`, frame `rows[n]` is in `states[n]` with the weight `weights[n]`.
     """
-    centre = frames.mean(axis=0)
-    coefficients = polynomial_coefficients(bank.components, centre)
+    centre, coefficients = _coefficients(bank)
     terms = polynomial_terms((frames - centre).astype(np.float32, copy=False), full=bank.components.is_full)
     rows = np.arange(len(states)) if rows is None else rows
     weights = np.ones(len(states)) if weights is None else weights
@@ -53,16 +54,33 @@ def component_shares(
     return Shares(found[0][:count], found[1][:count], found[2][:count], log_likelihood)
 
 
+@lru_cache(maxsize=2)  # every shard of a pass needs the same
+def _coefficients(bank: MixtureBank) -> tuple[Floats, Floats]:
+    centre = bank.components.means.mean(axis=0).astype(np.float32)
+    return centre, polynomial_coefficients(bank.components, centre)
+
+
 def statistics_of(shares: Shares, frames: Floats, count: int, *, full: bool = False) -> Statistics:
     """The statistics of `count` components. The frames need not be the ones that were shared out."""
     dimension = frames.shape[1]
     totals = shares.by_component(polynomial_terms(frames, full=full), count)
     squares = totals[:, 1 + dimension :]
-    if full:
-        places = np.zeros((dimension, dimension), int)
-        places[np.triu_indices(dimension)] = np.arange(squares.shape[1])
-        squares = squares[:, np.maximum(places, places.T)]
+    squares = symmetric(squares) if full else squares
     return Statistics(totals[:, 0], totals[:, 1 : 1 + dimension], squares, shares.log_likelihood)
+
+
+def symmetric(triangles: Floats) -> Floats:
+    """Matrices from rows that hold their upper triangles."""
+    size = math.isqrt(2 * triangles.shape[1])
+    places = np.zeros((size, size), int)
+    places[np.triu_indices(size)] = np.arange(triangles.shape[1])
+    return triangles[:, np.maximum(places, places.T)]
+
+
+def summed_by(groups: Ints, values: Floats, count: int | None = None) -> Floats:
+    """The sum of the rows of `values` in each group."""
+    shares = Shares(np.arange(len(groups)), groups, np.ones(len(groups)), 0.0)
+    return shares.by_component(values, int(groups.max()) + 1 if count is None else count)
 
 
 def accumulate_aligned(bank: MixtureBank, frames: Floats, states: Ints) -> Statistics:

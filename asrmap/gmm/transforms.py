@@ -10,7 +10,7 @@ import numpy as np
 
 from asrmap.arrays import Floats, Ints
 from asrmap.gmm.mixture import Mixture
-from asrmap.gmm.posteriors import Shares
+from asrmap.gmm.posteriors import Shares, summed_by, symmetric
 from asrmap.gmm.statistics import Statistics, frames_by_label
 
 
@@ -20,12 +20,14 @@ def with_ones(vectors: Floats) -> Floats:
 
 def shifted_means(gaussians: Mixture, statistics: Statistics, groups: Ints, prior_count: float) -> Floats:
     """Move each group's means together to fit its frames. `prior_count` frames speak for no move."""
-    precisions = 1 / gaussians.variances
-    pulls = (statistics.sums - statistics.counts[:, None] * gaussians.means) * precisions
-    count = int(groups.max()) + 1
-    pooled = Statistics(statistics.counts, pulls, statistics.counts[:, None] * precisions).pooled(groups, count)
-    trust = pooled.counts / (pooled.counts + prior_count + 1e-10)
-    return gaussians.means + (trust[:, None] * pooled.sums / np.maximum(pooled.squares, 1e-20))[groups]
+    seen = np.flatnonzero(statistics.counts)
+    counts, precisions = statistics.counts[seen, None], 1 / gaussians.variances[seen]
+    values = np.hstack(
+        [counts, (statistics.sums[seen] - counts * gaussians.means[seen]) * precisions, counts * precisions]
+    )
+    totals = summed_by(groups[seen], values, int(groups.max()) + 1)
+    counts, pulls, stiffness = np.split(totals, [1, 1 + gaussians.dimension], axis=1)
+    return gaussians.means + (counts / (counts + prior_count + 1e-10) * pulls / np.maximum(stiffness, 1e-20))[groups]
 
 
 def regressed_means(gaussians: Mixture, statistics: Statistics, classes: Ints, prior_count: float) -> Floats:
@@ -38,14 +40,20 @@ def regressed_means(gaussians: Mixture, statistics: Statistics, classes: Ints, p
         pulls = (statistics.sums[members[seen]] - counts * inputs[seen, :-1]) * precisions[seen]
         spread = inputs.T @ inputs / len(inputs)
         prior = prior_count * precisions.mean(axis=0)[:, None, None] * (spread + 1e-3 * np.diag(np.diag(spread) + 1e-6))
-        curvatures = weighted_scatters(inputs[seen], counts * precisions[seen]) + prior
+        weights = (counts * precisions[seen]).astype(np.float32)
+        curvatures = weighted_scatters(inputs[seen].astype(np.float32), weights) + prior
         means[members] += inputs @ np.linalg.solve(curvatures, (pulls.T @ inputs[seen])[:, :, None])[:, :, 0].T
     return means
 
 
 def weighted_scatters(vectors: Floats, weights: Floats) -> Floats:
     """(D, P, P): the sum of the outer products of (N, P) vectors, under each column of (N, D) weights."""
-    return np.array([(vectors * column[:, None]).T @ vectors for column in weights.T], np.float64)
+    rows, columns = np.triu_indices(vectors.shape[1])
+    totals = np.zeros((weights.shape[1], len(rows)))
+    for start in range(0, len(vectors), 256):
+        block = np.ascontiguousarray(vectors[start : start + 256].T)
+        totals += ((block[rows] * block[columns]) @ weights[start : start + 256]).T
+    return symmetric(totals)
 
 
 @dataclass(frozen=True, eq=False)

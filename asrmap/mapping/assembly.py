@@ -6,10 +6,12 @@ import numpy as np
 
 from asrmap.arrays import Bools, Floats, Ints, offsets_of, ragged_ranges
 from asrmap.errors import UsageError
-from asrmap.gmm.sizing import allot, blend, merge, moments, select
+from asrmap.gmm.posteriors import Shares
+from asrmap.gmm.sizing import blend, moments
 from asrmap.hmm.clustering import Events
 from asrmap.hmm.model import AcousticModel
 from asrmap.hmm.monophones import mean_durations
+from asrmap.hmm.reduction import within_budget
 from asrmap.hmm.transitions import step_transitions
 from asrmap.hmm.tree import CENTRE, CLASS, LEFT, RIGHT, Split, walk
 from asrmap.hmm.tying import StepTransitions, TreeTying
@@ -19,7 +21,7 @@ from asrmap.mapping.inventory import Sources, Target
 from asrmap.mapping.phonology import place_distances, prior_weights
 from asrmap.training.alignment import is_speech
 from asrmap.training.flat_start import monophone_tying, phone_roots
-from asrmap.training.triphones import summed_rows, tie_events, with_classes
+from asrmap.training.triphones import tie_events, with_classes
 
 SAMPLE_WORDS = 8000  # of random text from the lexicon, which shows the contexts that the language has
 PAUSE_CHANCE = 0.2
@@ -63,7 +65,7 @@ def assemble_model(target: Target, sources: Sources, weights: Floats, settings: 
     if sources.context_dependent and settings.max_states:
         single = moments(sources.bank)
         terms = np.hstack([np.ones((len(single), 1)), single.means, np.square(single.means) + single.covariances])
-        events = Events(classed, summed_rows(event, terms[source_states] * shares[:, None]))
+        events = Events(classed, Shares(source_states, event, shares, 0.0).by_component(terms, len(classed)))
         tree, states = tie_events(
             events, target.units, roots, target.ipa, max_states=min(settings.max_states, settings.max_gaussians // 4),
             min_gain=MIN_GAIN, more_questions=_carried_questions(sources, context_map),
@@ -74,16 +76,12 @@ def assemble_model(target: Target, sources: Sources, weights: Floats, settings: 
         tying = monophone_tying(target.units, target.topologies)
 
     occupancies = np.bincount(states, frequencies)
-    if settings.max_gaussians < len(occupancies):
-        raise UsageError(f"--max-gaussians must be at least {len(occupancies)}, one for each state of these phones")
+    if target.units.silence:  # about half of most audio
+        quiet = np.unique(states[contexts[:, CENTRE] == target.units.find(target.units.silence)])
+        occupancies[quiet] = occupancies.sum() / len(quiet)
     most = np.full(len(occupancies), settings.top_gaussians)
     most[states[target.place_of[contexts[:, CENTRE], 0] < 0]] = min(NOISE_GAUSSIANS, settings.top_gaussians)
     bank = blend(sources.bank, states[event], source_states, shares, most)
-    if bank.gaussian_count > settings.max_gaussians:
-        claims = occupancies.copy()
-        claims[states[~is_speech(target.units)[contexts[:, CENTRE]]]] = 100 * occupancies.max()  # half of all audio
-        sizes = allot(settings.max_gaussians, claims, 1, bank.sizes)
-        bank = select(bank, sizes) if settings.exact_gaussians or bank.components.is_full else merge(bank, sizes)
 
     stretch = (
         np.array([place.steps for place in sources.places])[places]
@@ -91,7 +89,8 @@ def assemble_model(target: Target, sources: Sources, weights: Floats, settings: 
     )
     lasting = np.concatenate([mean_durations(model) for model in sources.models.values()])[source_states] * stretch
     tying = _with_durations(tying, np.bincount(states[event], lasting * shares) / np.bincount(states[event], shares))
-    return AcousticModel(target.units, tying, (bank,), sources.front_end, occupancies=occupancies, ipa=target.ipa)
+    model = AcousticModel(target.units, tying, (bank,), sources.front_end, occupancies=occupancies, ipa=target.ipa)
+    return within_budget(model, settings.max_gaussians, exact_gaussians=settings.exact_gaussians)
 
 
 def _likely_contexts(target: Target, with_neighbours: bool) -> tuple[Ints, Floats]:

@@ -61,12 +61,15 @@ class FrontEnd:
         if self.normalisation == "none" or not utterances:
             return utterances
         count = sum(map(len, utterances))
-        mean = sum(frames.sum(axis=0, dtype=np.float64) for frames in utterances) / count
-        centred = [frames - np.float32(mean) for frames in utterances]
+        # MFA leaves pitch, which comes last, as it is.
+        normalised = np.arange(utterances[0].shape[1], 0, -1) > getattr(self.analysis, "unnormalised", 0)
+        mean = sum(frames.sum(axis=0, dtype=np.float64) for frames in utterances) / count * normalised
+        centred = [frames - mean.astype(np.float32) for frames in utterances]
         if self.normalisation == "mean":
             return centred
         variance = sum(np.square(frames).sum(axis=0, dtype=np.float64) for frames in centred) / count
-        return [frames / np.float32(np.sqrt(np.maximum(variance, 1e-20))) for frames in centred]
+        deviation = np.sqrt(np.where(normalised, np.maximum(variance, 1e-20), 1)).astype(np.float32)
+        return [frames / deviation for frames in centred]
 
     def expand(self, frames: Floats) -> Floats:
         """The model's features, from one normalised utterance."""

@@ -25,6 +25,7 @@ from asrmap.training.estimation import variance_floor
 MAX_UTTERANCES = 200  # a corpus with more is sampled
 MIN_FRAMES = 1500
 PRIOR_COUNT = 30.0  # frames that the regression is worth against a Gaussian's own
+CONTEXT, MFA_RATE = 3, 16000  # MFA splices no more frames on each side, and hears no other rate
 STATE_SWITCH = -8.0
 PAUSE_WEIGHT = 0.1  # of a frame of silence in the regression
 
@@ -45,15 +46,19 @@ class Wanted(NamedTuple):
     whole: bool
 
 
-def for_toolkit(front_end: FrontEnd, *, htk: bool) -> Wanted | None:
-    """The usual features of HTK, or of Kaldi and MFA, if that toolkit cannot compute the given ones."""
+def for_toolkit(front_end: FrontEnd, toolkit: str) -> Wanted | None:
+    """The usual features of "htk", "kaldi" or "mfa", if that toolkit cannot compute the given ones."""
     analysis = front_end.analysis
-    if analysis is None or isinstance(analysis, HtkAnalysis) == htk:
+    if analysis is None:
         return None
-    if htk:
-        usual = HtkAnalysis("MFCC_0_D_A_Z", analysis.sample_rate, window_size=250000.0, num_chans=26, use_power=True)
-        return Wanted(FrontEnd(usual), whole=True)
-    return Wanted(FrontEnd(KaldiAnalysis(sample_rate=analysis.sample_rate, use_energy=False), "mean"), whole=False)
+    rate = MFA_RATE if toolkit == "mfa" else analysis.sample_rate
+    if toolkit == "htk":
+        usual = HtkAnalysis("MFCC_0_D_A_Z", rate, window_size=250000.0, num_chans=26, use_power=True)
+        return None if isinstance(analysis, HtkAnalysis) else Wanted(FrontEnd(usual), whole=True)
+    fits_mfa = (analysis.sample_rate, front_end.normalisation) == (rate, "mean") and max(front_end.splice) <= CONTEXT
+    if isinstance(analysis, KaldiAnalysis) and (toolkit == "kaldi" or fits_mfa):
+        return None
+    return Wanted(FrontEnd(KaldiAnalysis(sample_rate=rate, use_energy=False), "mean"), whole=False)
 
 
 def onto(model: AcousticModel, wanted: Wanted, corpus: Corpus) -> AcousticModel:
@@ -61,9 +66,11 @@ def onto(model: AcousticModel, wanted: Wanted, corpus: Corpus) -> AcousticModel:
     own, front_end = model.front_end, wanted.front_end
     if wanted.whole:
         return cross(model, front_end, corpus)
-    if (own.analysis, own.normalisation) == (front_end.analysis, front_end.normalisation):
+    if (own.analysis, own.normalisation) == (front_end.analysis, front_end.normalisation) and max(
+        own.splice
+    ) <= CONTEXT:
         return replace(model, front_end=replace(own, analysis=front_end.analysis))
-    return cross(model, replace(front_end, splice=max(own.splice, (4, 4))), corpus, project=True)
+    return cross(model, replace(front_end, splice=(CONTEXT, CONTEXT)), corpus, project=True)
 
 
 def cross(

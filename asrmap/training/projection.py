@@ -7,7 +7,7 @@ import numpy as np
 
 from asrmap.arrays import Floats
 from asrmap.corpus.passes import sum_shards
-from asrmap.gmm.posteriors import Shares, component_shares
+from asrmap.gmm.posteriors import component_shares, summed_by
 from asrmap.gmm.transforms import TransformStatistics, discriminant_transform, mllt_statistics, with_ones
 from asrmap.hmm.model import AcousticModel
 from asrmap.signal.front_end import FrontEnd
@@ -34,11 +34,8 @@ def _class_totals(model: AcousticModel, spliced: FrontEnd, shard: Shard) -> Floa
     for frames in aligned_frames(shard, spliced):
         spoken = is_speech(model.units)[frames.units]
         inputs = with_ones(frames.features[spoken])
-        shares = Shares(
-            np.arange(len(inputs), dtype=np.int32), frames.states[spoken], np.ones(len(inputs), np.float32), 0.0
-        )
         precise = inputs.astype(np.float64)
-        totals.append(np.vstack([shares.by_component(inputs, model.state_count), precise.T @ precise]))
+        totals.append(np.vstack([summed_by(frames.states[spoken], inputs, model.state_count), precise.T @ precise]))
     return np.sum(totals, axis=0)
 
 

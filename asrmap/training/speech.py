@@ -110,8 +110,10 @@ def load_shard(front_end: FrontEnd, work: tuple[Corpus, Transcripts | None]) -> 
     return shard, failures
 
 
-def shard_work(corpus: Corpus, transcripts: Transcripts | None) -> Iterator[tuple[Corpus, Transcripts | None]]:
-    return ((shard, transcripts and transcripts.only(shard)) for shard in corpus_shards(corpus))
+def shard_work(
+    corpus: Corpus, transcripts: Transcripts | None, front_end: FrontEnd | None = None
+) -> Iterator[tuple[Corpus, Transcripts | None]]:
+    return ((shard, transcripts and transcripts.only(shard)) for shard in corpus_shards(corpus, front_end))
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,7 +125,7 @@ class Speech:
 
     @staticmethod
     def load(corpus: Corpus, transcripts: Transcripts | None, front_end: FrontEnd) -> "Speech":
-        loaded = list(map_shards(partial(load_shard, front_end), shard_work(corpus, transcripts)))
+        loaded = list(map_shards(partial(load_shard, front_end), shard_work(corpus, transcripts, front_end)))
         failures = (*corpus.failures, *(failure for _, found in loaded for failure in found))
         return Speech.of((item for shard, _ in loaded for item in shard), failures)
 

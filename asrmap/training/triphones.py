@@ -10,6 +10,7 @@ from asrmap.arrays import Bools, Floats, Ints
 from asrmap.corpus.passes import map_shards
 from asrmap.gmm.density import polynomial_terms
 from asrmap.gmm.mixture import Mixture, MixtureBank
+from asrmap.gmm.posteriors import summed_by
 from asrmap.hmm.clustering import Events, grow_tree
 from asrmap.hmm.model import AcousticModel
 from asrmap.hmm.topology import padded_rows
@@ -26,17 +27,11 @@ from asrmap.training.speech import Shard, Speech
 MIN_STATE_FRAMES = 60
 
 
-def summed_rows(groups: Ints, values: Floats) -> Floats:
-    """The sum of the rows in each group; groups are numbered from 0 with no gaps."""
-    order = np.argsort(groups, kind="stable")
-    return np.add.reduceat(values[order], np.flatnonzero(np.diff(groups[order], prepend=-1)), dtype=np.float64)
-
-
 def merged_events(parts: Sequence[Events]) -> Events:
     contexts, totals = (np.vstack(column) for column in zip(*parts, strict=True))
     codes = np.ravel_multi_index(tuple(contexts.T), tuple(contexts.max(axis=0) + 1))
     _, first, event = np.unique(codes, return_index=True, return_inverse=True)
-    return Events(contexts[first], summed_rows(event, totals))
+    return Events(contexts[first], summed_by(event, totals))
 
 
 def speech_events(speech: Speech, front_end: FrontEnd, topologies: Topologies) -> Events:
@@ -92,7 +87,7 @@ def _phone_sounds(events: Events, units: Units) -> dict[str, Floats]:
         rows = np.isin(contexts[:, CENTRE], units.of_phone[phone])
         if rows.any():
             steps = np.unique(contexts[rows, CLASS], return_inverse=True)[1]
-            sounds[phone] = gaussians_of(summed_rows(steps, totals[rows])).means / deviations
+            sounds[phone] = gaussians_of(summed_by(steps, totals[rows])).means / deviations
     return sounds
 
 
@@ -115,6 +110,6 @@ def with_new_tree(
     tree, states = tie_events(
         events, model.units, roots, dict(model.ipa), max_states=max_states, min_count=MIN_STATE_FRAMES
     )
-    totals = summed_rows(states, events.totals)
+    totals = summed_by(states, events.totals)
     bank = MixtureBank(gaussians_of(totals + average), np.arange(len(totals) + 1))
     return replace(model.with_bank(bank), tying=TreeTying(topologies, tree), occupancies=totals[:, 0], native={})
