@@ -79,7 +79,11 @@ def jobs(
             with parallel(None if cluster else nj), running_on(StagedRunner(home, cluster, stage)):
                 yield
         except BaseException as error:
-            log.handle(logging.makeLogRecord({"msg": f"Stopped: {error!s:.2000}", "levelno": logging.ERROR}))
+            log.handle(
+                logging.makeLogRecord(
+                    {"msg": f"Stopped: {str(error) or type(error).__name__}", "levelno": logging.ERROR}
+                )
+            )
             for made in spare:
                 shutil.rmtree(made / "stages", ignore_errors=True)
             raise

@@ -14,6 +14,7 @@ import pytest
 import asrmap
 from asrmap.commands import job_stages
 from asrmap.corpus import passes
+from asrmap.formats import stages
 from tests.conftest import missing
 from tests.recipes import LEXICON, result_of, small_corpus, write_queue, write_script
 
@@ -138,6 +139,7 @@ def wait_for(condition):
 
 def test_a_killed_process_resumes_in_another(here, cli):
     gated_corpus(here, -1)
+    stages._code_digest.cache_clear()  # the sources may have been edited since this process began
     eager = "import asrmap.commands.job_stages as s, asrmap.cli; s.QUICK_RUN = s.QUICK_PASS = 0; s.SAVING_SHARE = 9"
     process = subprocess.Popen([sys.executable, "-c", f"{eager}; asrmap.cli.main()", *map(str, ALIGN), "--nj", "1"])
     try:
