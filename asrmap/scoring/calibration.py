@@ -15,8 +15,8 @@ from asrmap.scoring.features import Norms, rows_of
 from asrmap.scoring.regression import Regressor, Settings
 
 # Chosen by speaker-wise cross-validation on the training speakers of egs/learners.
-SETTINGS = (Settings(8, 3, 30.0, 3.0), Settings(6, 3, 10.0, 1.0), Settings(4, 5, 3.0, 0.3))  # phones, words, sentence
-SPOILT_WEIGHT = 0.2
+SETTINGS = (Settings(8, 3, 1000, 30), Settings(6, 3, 300, 8), Settings(4, 5, 5, 1))  # phones, words, sentence
+SPOILT_WEIGHT = 0.1
 
 
 class Levels(NamedTuple):

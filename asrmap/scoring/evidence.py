@@ -20,6 +20,7 @@ from asrmap.training.speech import Shard, Spoken
 LOWEST = -50.0  # the floor of a phone's log posterior, and the raw score of what was not said at all
 OFFSET_PRIOR_COUNT = 20.0  # frames that speak for no offset
 LEAST_CONTRAST = 0.15  # below this a recording holds no speech
+FEW_PHONES = 5  # a shorter text has little contrast of its own, so that with the pauses counts too
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +96,8 @@ class Listener:
         if not len(segments):
             return None
         contrast = self._contrast(features[spoken], path.states[spoken])
+        if len(segments) < FEW_PHONES:
+            contrast = max(contrast, self._contrast(features, path.states))
         if not contrast >= LEAST_CONTRAST:
             return None
         matches, lengths = self.rivals.match(features, path), np.diff(path.edges)
@@ -125,11 +128,10 @@ class Listener:
         )
 
     def _contrast(self, features: Floats, states: Ints) -> float:
-        """The slope of the features on their states' means. A text of one phone has too little to tell by."""
+        """The slope of the features on their states' means."""
         expected = self._means[states] - self._means[states].mean(axis=0)
         weighted = expected * self._precisions.mean(axis=0)
-        spread = float((expected * weighted).sum())
-        return float((features * weighted).sum()) / spread if spread > 1e-6 else 1.0
+        return float((features * weighted).sum() / ((expected * weighted).sum() + 1e-6))
 
 
 def _ratios(matches: Matches, columns: Ints) -> tuple[Ints, dict[str, Floats]]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from asrmap.arrays import Floats
-from asrmap.hmm.network import Variant
+from asrmap.hmm.network import PAUSE, Variant
 from asrmap.scoring.evidence import Evidence, Listener
 from asrmap.scoring.ratings import Rating
 from asrmap.training.speech import Shard, Spoken
@@ -52,7 +52,8 @@ def examples_of(listener: Listener, ratings: Mapping[str, Rating], shard: Shard)
         spoken = [list(word) for word in others if set(word) <= set(listener.model.units.speech_phones)]
         for fault in _faults(item, evidence, words, spoken, listener.model.units.speech_phones, rng):
             variants = [[Variant(tuple(word))] for word in fault.words]
-            copies.append(replace(item, speaker=str(len(copies)), frames=fault.frames, variants=variants))
+            [frames] = listener.model.front_end.normalise([fault.frames])
+            copies.append(replace(item, speaker=str(len(copies)), frames=frames, variants=variants))
             copy_targets.append(_lowered(targets, words, fault.said))
     for (item, evidence), targets in zip(listener.listen(copies), copy_targets, strict=True):
         examples += [Example(item, evidence, targets, spoilt=True)] if evidence else []
@@ -74,7 +75,7 @@ def _faults(
     phones: list[str],
     rng: np.random.Generator,
 ) -> Iterator[_Fault]:
-    """A wholly wrong text or a recording cut short; and one wrong word or one wrong phone."""
+    """A wholly wrong text or a recording cut short; one wrong word or phone; and now and then only the pauses."""
     assert item.path
     place = rng.integers(len(words))
 
@@ -103,6 +104,9 @@ def _faults(
         text[place][rng.integers(len(text[place]))] = phones[rng.integers(len(phones))]
         same = [[a == b for a, b in zip(*pair, strict=True)] for pair in zip(text, words, strict=True)]
         yield _Fault(item.frames, text, same)
+    pauses = item.frames[item.path.by_frame(item.path.tags) == PAUSE]
+    if len(pauses) and rng.random() < 0.25:
+        yield _Fault(np.resize(pauses, item.frames.shape), words, [[False] * len(word) for word in words])
 
 
 def _lowered(targets: Targets, words: list[list[str]], said: list[list[bool]]) -> Targets:

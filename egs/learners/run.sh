@@ -1,0 +1,46 @@
+#!/usr/bin/env bash
+# Fit the calibration of builtin:english on rated learners, and measure scores against the raters.
+set -euo pipefail
+
+here=$(dirname "$0")
+stage=0
+stop_stage=2
+nj=1
+data=$here/../../../shared/data/learners
+accents=$here/../accents/exp
+usage() {
+  echo "Usage: run.sh [--stage N] [--stop-stage N] [--nj N] [--data FOLDER] [--accents FOLDER]" >&2
+  exit 2
+}
+while [ $# -gt 0 ]; do
+  [ $# -ge 2 ] || usage
+  case $1 in
+    --stage) stage=$2 ;;
+    --stop-stage) stop_stage=$2 ;;
+    --nj) nj=$2 ;;
+    --data) data=$2 ;;
+    --accents) accents=$2 ;;
+    *) usage ;;
+  esac
+  shift 2
+done
+runs() { [ "$stage" -le "$1" ] && [ "$1" -le "$stop_stage" ]; }
+calibration=$here/../../asrmap/models/english.calibration
+measure() {
+  echo "== $1"
+  asrmap score "$2" "$data/test" "$3" "$here/exp/$1" --ratings "$data/scores.jsonl" --nj "$nj" --force "${@:4}"
+}
+
+if runs 0; then
+  echo "== calibration"
+  asrmap calibrate builtin:english "$data/train" "$data/lexicon.txt" "$data/scores.jsonl" "$calibration" \
+    --nj "$nj" --force
+fi
+if runs 1; then
+  measure english builtin:english "$data/lexicon.txt" --calibration "$calibration"
+fi
+if runs 2; then  # needs stages 0 to 3 of egs/accents
+  for name in american british mixed fused; do
+    measure "$name" "$accents/$name" "$accents/$name/lexicon.txt" --raw
+  done
+fi
