@@ -10,25 +10,24 @@ from typing import NamedTuple, get_args
 from asrmap.commands.inputs import check_failures, check_share, lexicon_for, list_problems
 from asrmap.commands.mapping_inputs import _on_one_front_end
 from asrmap.commands.mapping_outputs import describe_written
-from asrmap.commands.model_distance import check_dimensions, reduced
+from asrmap.commands.model_distance import read_pair, reduced
 from asrmap.corpus.corpus import Failure
 from asrmap.corpus.passes import parallel
 from asrmap.errors import AsrmapError, InputError, UsageError, some
 from asrmap.formats.corpora import read_corpus
 from asrmap.formats.lexicons import read_lexicon
-from asrmap.formats.models import ModelFormat, format_of, read_model, write_model
+from asrmap.formats.models import ModelFormat, format_of, write_model
 from asrmap.formats.output import result_directory
 from asrmap.formats.spreadsheet import write_table
 from asrmap.fusion.classes import MIN_OCCURRENCES, Clipping, PhoneClass, Settings, Verdict
-from asrmap.fusion.comparison import Distances, phone_distances
+from asrmap.fusion.comparison import Distances
 from asrmap.fusion.lexicon import joint_lexicon
 from asrmap.fusion.merging import SUFFIX, Accents
 from asrmap.fusion.substitution import Contest
-from asrmap.gmm.distances import Measure
+from asrmap.gmm.distances import DEFAULT_MEASURE, Measure
 from asrmap.hmm.model import AcousticModel
 from asrmap.phonetics.lexicon import Lexicon
-from asrmap.training.alignment import align_speech
-from asrmap.training.speech import MAX_FAILED, Speech, transcripts_of, words_of
+from asrmap.training.speech import MAX_FAILED
 
 logger = logging.getLogger(__name__)
 
@@ -97,7 +96,7 @@ def fuse(
     out: str | Path,
     *,
     base_lexicon: str | Path,
-    measure: Measure = Settings.measure,
+    measure: Measure = DEFAULT_MEASURE,
     candidates: int = Settings.candidates,
     low: float = Settings.low,
     high: float = Settings.high,
@@ -149,28 +148,22 @@ def fuse(
         nj: How many jobs to run at once. By default, one for each core.
         force: Replace an earlier result.
     """
-    settings = Settings(measure, candidates, low, high, miniconf, maxnum, base_weight, max_gaussians, clip, variants)
+    settings = Settings(candidates, low, high, miniconf, maxnum, base_weight, max_gaussians, clip, variants)
     check_share(max_failed)
     if not re.fullmatch(r"_?[a-z]+", suffix):
         raise UsageError(f"--suffix {suffix}: use small letters as in _uk, which no toolkit reads as anything else")
     with result_directory(out, force=force, names=FILES) as folder, parallel(nj):
-        first, second, utterances = read_model(base), read_model(other), read_corpus(corpus)
+        (first, second), utterances = read_pair(base, other), read_corpus(corpus)
         format = format or format_of(first)
         ours, theirs = _fitted(first, base_lexicon, base_phone_table), _fitted(second, lexicon, phone_table)
         models = {"the base": reduced(first, base), "the other model": reduced(second, other)}
         first, second = _on_one_front_end(models, utterances, format, None).values()
-        check_dimensions(first, second)
         accents = Accents(first, second, suffix)
 
-        words = words_of(utterances, theirs)
-        spoken = theirs.only(word for said in words.values() for word in said)
-        renamed = spoken.with_phones({phone: [name] for phone, name in accents.names.items()})
-        transcripts = transcripts_of(words, renamed, accents.mixed.units, max_failed)
-        speech = align_speech(accents.mixed, Speech.load(utterances, transcripts, first.front_end))
-        check_failures(speech.failures, utterances, max_failed, out)
-
-        (distances,) = phone_distances(second, first, measure)
-        verdicts = Contest(accents, speech, distances).verdicts(settings)
+        contest = Contest.of(accents, utterances, theirs, measure=measure, max_failed=max_failed)
+        failures = contest.speech.failures
+        check_failures(failures, utterances, max_failed, out)
+        verdicts = contest.verdicts(settings)
         if rare := [f"{one.phone} ({one.occurrences})" for one in verdicts if one.occurrences < MIN_OCCURRENCES]:
             logger.warning("Kept as isolated, as the speech has too few of them to judge: %s", some(rare, 20))
         stages = {"base": first, "other": second, "mixed": accents.mixed, "fused": accents.fused(verdicts, settings)}
@@ -179,9 +172,9 @@ def fuse(
 
         write_model(model, folder, format, lexicon=entries)
         write_table(folder / "fusion.tsv", COLUMNS, _rows(verdicts))
-        list_problems(folder, utterances, speech.failures, transcripts.missing)
+        list_problems(folder, utterances, failures, contest.missing)
     sizes = {name: Size.of(stage) for name, stage in stages.items()}
-    return Fusion(Path(out), format, model, entries, mixed, settings, verdicts, distances, sizes, speech.failures)
+    return Fusion(Path(out), format, model, entries, mixed, settings, verdicts, contest.distances, sizes, failures)
 
 
 def _fitted(model: AcousticModel, path: str | Path, phone_table: str | Path | None) -> Lexicon:

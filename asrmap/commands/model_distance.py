@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from asrmap.corpus.passes import parallel
-from asrmap.errors import AsrmapError
+from asrmap.errors import AsrmapError, InputError
 from asrmap.formats.models import read_model
 from asrmap.formats.output import result_directory
 from asrmap.formats.spreadsheet import write_table
@@ -76,7 +76,7 @@ def model_distance(
         force: Replace an earlier result.
     """
     with result_directory(out, force=force, names=FILES) if out else nullcontext() as folder, parallel(nj):
-        ours, theirs = (read_model(model).speaker_independent for model in (first, second))
+        ours, theirs = read_pair(first, second)
         if differences := ours.front_end.differences(theirs.front_end):
             if corpus is None:
                 raise AsrmapError(
@@ -88,7 +88,6 @@ def model_distance(
 
             logger.info("Carrying %s to the front end of %s", second, first)
             theirs = cross(theirs, ours.front_end, read_corpus(corpus))
-        check_dimensions(ours, theirs)
         monophones = reduced(ours, first), reduced(theirs, second)
         tables, shared = phone_distances(*monophones, *MEASURES), shared_phones(*monophones)
         scores = sorted((score_measure(table, shared) for table in tables if shared), key=lambda one: -one.score)
@@ -118,10 +117,14 @@ def reduced(model: AcousticModel, name: str | Path) -> AcousticModel:
     return as_monophones(model)
 
 
-def check_dimensions(first: AcousticModel, second: AcousticModel) -> None:
-    """Front ends that the models' files do not state look alike, whatever they were."""
-    if first.dimension != second.dimension:
-        raise AsrmapError(
-            f"one model has {first.dimension} dimensions and the other {second.dimension}, and their files do not say "
-            "why: put each one's feature configuration beside it (mfcc.conf for Kaldi, config for HTK)"
+def read_pair(first: str | Path, second: str | Path) -> tuple[AcousticModel, AcousticModel]:
+    """Two models whose features are the same, or are known well enough to be crossed."""
+    ours, theirs = read_model(first), read_model(second)
+    unknown = [name for name, model in ((first, ours), (second, theirs)) if model.front_end.analysis is None]
+    if unknown and (ours.dimension != theirs.dimension or ours.front_end.differences(theirs.front_end)):
+        raise InputError(
+            unknown[0],
+            "does not say how its features were computed, so it cannot be compared with the other model: "
+            "put its feature configuration beside it (mfcc.conf for Kaldi, config for HTK)",
         )
+    return ours, theirs

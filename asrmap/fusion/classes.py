@@ -6,7 +6,6 @@ from itertools import pairwise
 from typing import Literal
 
 from asrmap.errors import UsageError
-from asrmap.gmm.distances import DEFAULT_MEASURE, Measure
 
 PhoneClass = Literal["isolated", "fused", "alternative"]
 Clipping = Literal["heaviest", "merge"]
@@ -18,7 +17,6 @@ MIN_OCCURRENCES = 5  # fewer say too little to give a phone up
 class Settings:
     """The paper's N, Th_low, Th_high, Miniconf, Maxnum and lambda, with its values. `asrmap.fuse` explains each."""
 
-    measure: Measure = DEFAULT_MEASURE
     candidates: int = 7
     low: float = 0.40
     high: float = 0.75

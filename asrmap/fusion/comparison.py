@@ -67,6 +67,7 @@ def phone_distances(first: AcousticModel, second: AcousticModel, *measures: Meas
 
 def state_distances(first: AcousticModel, second: AcousticModel, measure: Measure) -> Distances:
     """Between all the states, tied triphones' too. Each is named `phone/step/number` after its first use."""
+    first, second = first.speaker_independent, second.speaker_independent
     (ours, rows), (theirs, columns) = (zip(*_named_states(model).items(), strict=True) for model in (first, second))
     (values,) = mixture_distances(first.bank.take(np.array(ours)), second.bank.take(np.array(theirs)), measure)
     return Distances(measure, rows, columns, values)

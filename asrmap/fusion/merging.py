@@ -85,7 +85,7 @@ class Accents:
                 share = (1 - base_weight) * probability / sum(guests.values())  # Eq. 3 and 4
                 states = hmm_of(other, phone).states
                 for (step, place), overlap in np.ndenumerate(steps * step_overlaps(steps, len(states))):
-                    parts.append((count + step, base.state_count + states[place], share * overlap))
+                    parts.append((count + step, base.state_count + states[place], share * float(overlap)))
             hmms.append(Hmm(hmm.topology, tuple(range(count, count + steps))))
             count += steps
         targets, sources, weights = map(np.array, zip(*(part for part in parts if part[2] > 0), strict=True))

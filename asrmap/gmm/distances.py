@@ -21,9 +21,9 @@ DEFAULT_MEASURE: Measure = "bhattacharyya-divergence"
 
 _KINDS = {"euclidean": 0, "mahalanobis": 1, "bhattacharyya": 2}
 _EUCLIDEAN, _MAHALANOBIS = _KINDS["euclidean"], _KINDS["mahalanobis"]
-_BLOCK = 128  # Gaussians that stay in the cache while all the others pass them
+_BLOCK = 512  # Gaussians that stay in the cache while all the others pass them
 _RUN = 40  # scaled variances whose product cannot overflow
-_NO_SPREAD = 0.01  # of the usual dispersion within a mixture
+_NO_SPREAD = 0.01  # of what a single Gaussian is given: Gaussians that are this close count as one
 
 
 def mixture_distances(first: MixtureBank, second: MixtureBank, *measures: Measure) -> list[Floats]:
@@ -31,7 +31,8 @@ def mixture_distances(first: MixtureBank, second: MixtureBank, *measures: Measur
 
     With d the distance of two Gaussians, the plain distance is `disp(A, B) = sum_ij wA_i wB_j d(A_i, B_j)`, and the
     divergence is `(disp(A, B) / disp(A, A) + disp(A, B) / disp(B, B)) / 2`. A single Gaussian has no `disp(A, A)`, and
-    borrows the median of the mixtures that have one. If none has, the divergence is the plain distance.
+    takes half the median of the mixtures that have one, about what two Gaussians have. If no mixture has one, the
+    divergence is the plain distance.
     """
     kinds = [_KINDS[measure.removesuffix("-divergence")] for measure in measures]
     plain = {kind: _dispersions(first, second, kind) for kind in set(kinds)}
@@ -45,8 +46,8 @@ def _divergences(plain: Floats, first: MixtureBank, second: MixtureBank, kind: i
     alone = (MixtureBank(mixture, np.array([0, len(mixture)])) for bank in (first, second) for mixture in bank)
     within = np.array([_dispersions(bank, bank, kind).item() for bank in alone])
     spread = within[within > 1e-9]
-    usual = np.median(spread) if len(spread) else 1.0
-    halves = 0.5 / np.where(within > _NO_SPREAD * usual, within, usual)
+    least = np.median(spread) / 2 if len(spread) else 1.0
+    halves = 0.5 / np.where(within > _NO_SPREAD * least, within, least)
     return plain * np.add.outer(halves[: len(first)], halves[len(first) :])
 
 
@@ -107,9 +108,10 @@ def _add_pairs(
                 below[:] = 1.0
                 for column in range(run, min(run + _RUN, dimension)):
                     mean, half = means[one, column], halves[one, column]
+                    row_means, row_halves = block_means[column], block_halves[column]
                     for other in range(count):
-                        gap = mean - block_means[column, other]
-                        pooled = 1.0 if kind == _EUCLIDEAN else half + block_halves[column, other]
+                        gap = mean - row_means[other]
+                        pooled = 1.0 if kind == _EUCLIDEAN else half + row_halves[other]
                         above[other] = above[other] * pooled + gap * gap * below[other]
                         below[other] *= pooled
                 for other in range(count):

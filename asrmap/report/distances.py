@@ -24,7 +24,9 @@ def distance_figure(distances: Distances, row_title: str, column_title: str) -> 
     figure = Figure(figsize=(width + 0.8, height), layout="constrained")
     panel = figure.subplots()
     extent = -0.5, len(columns) - 0.5, len(rows) - 0.5, -0.5
-    image = panel.imshow(shown, vmax=np.quantile(shown, 0.9), aspect="auto", interpolation="nearest", extent=extent)
+    image = panel.imshow(
+        shown, vmax=float(np.quantile(shown, 0.9)), aspect="auto", interpolation="nearest", extent=extent
+    )
     panel.plot(values.argmin(axis=1), np.arange(len(rows)), "w.", markersize=4)
     for side, names, title, turn in (panel.xaxis, columns, column_title, 90), (panel.yaxis, rows, row_title, 0):
         every = -(-len(names) // MOST_LABELS)
