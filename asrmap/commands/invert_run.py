@@ -1,6 +1,7 @@
 """`asrmap invert run`"""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -11,7 +12,8 @@ from asrmap.formats.ema.tables import write_tsv
 from asrmap.formats.mapping_models import read_inversion_model
 from asrmap.formats.output import result_directory
 from asrmap.formats.takes import Take, find_takes
-from asrmap.inversion.model import cepstra_of, frame_times
+from asrmap.inversion.model import InversionModel, cepstra_of, frame_times
+from asrmap.signal.articulation import Track
 
 
 @dataclass(frozen=True)
@@ -52,20 +54,20 @@ def run_inversion(
         force: Replace an earlier result.
     """
     batch, inversion, takes = Batch(max_failed), read_inversion_model(Path(model)), find_takes(recordings, without=out)
-    analysis, (suffix, write) = inversion.analysis, (".ema", write_est) if format == "est" else (".tsv", write_tsv)
+    files, (suffix, write) = [], (".ema", write_est) if format == "est" else (".tsv", write_tsv)
     with result_directory(out, force=force, names=[name + suffix for name in takes]) as folder:
-
-        def invert(name: str, take: Take) -> None:
-            cepstra = cepstra_of(take.samples(analysis.sample_rate), analysis)
-            positions = inversion.invert(cepstra, estimate=estimate)
-            track = inversion.layout.track(frame_times(len(cepstra), analysis), positions)
+        for name, track in batch.results(partial(_invert, inversion, estimate), takes):
             write(folder / (name + suffix), track)
+            files.append(Path(out) / (name + suffix))
             if plot:
                 from asrmap.report.articulation import plot_midsagittal, plot_trajectories
 
                 plot_trajectories(folder / f"{name}.trajectories.png", {"estimated": track}, name)
                 plot_midsagittal(folder / f"{name}.midsagittal.png", {"estimated": track}, name)
-
-        done = batch.each(invert, takes)
         batch.list_in(folder)
-    return Inverted([Path(out) / (name + suffix) for name in done], batch)
+    return Inverted(files, batch)
+
+
+def _invert(model: InversionModel, estimate: Estimate, _: str, take: Take) -> Track:
+    cepstra = cepstra_of(take.samples(model.analysis.sample_rate), model.analysis)
+    return model.layout.track(frame_times(len(cepstra), model.analysis), model.invert(cepstra, estimate=estimate))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from asrmap.arrays import Floats
 from asrmap.commands.voice_inputs import Batch, articulation_beside, processes, track_beside
 from asrmap.conversion.mapping import Estimate
 from asrmap.conversion.voice import VoiceModel
@@ -57,18 +58,21 @@ def convert_voice(
     """
     batch, ema = Batch(max_failed), EmaOptions(ema_rate, ema_unit)
     voice, takes = read_voice_model(Path(model)), find_takes(recordings, without=out)
+    files = []
     with result_directory(out, force=force, names=[f"{name}.wav" for name in takes]) as folder:
         with processes(nj, len(takes)):
-            done = batch.each(partial(_convert, voice, ema, estimate, not no_global_variance, folder), takes)
+            for name, audio in batch.results(partial(_convert, voice, ema, estimate, not no_global_variance), takes):
+                write_audio(folder / f"{name}.wav", audio, voice.rate)
+                files.append(Path(out) / f"{name}.wav")
         batch.list_in(folder)
-    return ConvertedVoice([Path(out) / f"{name}.wav" for name in done], batch)
+    return ConvertedVoice(files, batch)
 
 
 def _convert(
-    model: VoiceModel, ema: EmaOptions, estimate: Estimate, global_variance: bool, folder: Path, name: str, take: Take
-) -> None:
+    model: VoiceModel, ema: EmaOptions, estimate: Estimate, global_variance: bool, _: str, take: Take
+) -> Floats:
     samples = take.samples(model.rate)
     speech = cached_analysis(samples, model.rate)
     moves = articulation_beside(take, speech, track_beside(take, speech, ema), model.layout) if model.layout else None
     converted = model.convert(speech, moves, estimate=estimate, global_variance=global_variance)
-    write_audio(folder / f"{name}.wav", synthesise(converted, samples, speech, model.rate), model.rate)
+    return synthesise(converted, samples, speech, model.rate)

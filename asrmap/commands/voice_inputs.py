@@ -17,6 +17,7 @@ import numpy as np
 
 from asrmap.corpus.corpus import Failure
 from asrmap.corpus.passes import map_shards, parallel
+from asrmap.corpus.workers import current_workers, job_count
 from asrmap.errors import AsrmapError, InputError, UsageError, UtteranceError, some
 from asrmap.formats.analysis_cache import cached_analysis
 from asrmap.formats.ema.channels import EmaOptions
@@ -27,7 +28,6 @@ from asrmap.signal.vocoder import FRAME_PERIOD, RATES, Speech
 
 logger = logging.getLogger(__name__)
 Result = TypeVar("Result")
-PROGRESS_EVERY = 50
 
 
 @dataclass
@@ -42,16 +42,17 @@ class Batch:
             raise UsageError(f"--max-failed is a share from 0 to 1, not {self.max_failed:g}")
 
     def each(self, job: Callable[[str, Take], Result], takes: Mapping[str, Take]) -> dict[str, Result]:
-        done, failed = {}, []
-        for count, (name, result) in enumerate(
-            zip(takes, map_shards(partial(_tried, job), takes.items()), strict=True)
-        ):
+        return dict(self.results(job, takes))
+
+    def results(self, job: Callable[[str, Take], Result], takes: Mapping[str, Take]) -> Iterator[tuple[str, Result]]:
+        """One at a time. A job must write nothing itself, as a resumed run does not call it again."""
+        failed = []
+        for name, result in zip(takes, map_shards(partial(_recordings, job), takes.items()), strict=True):
             if isinstance(result, Failure):
                 failed.append(result)
             else:
-                done[name] = result
-            if count % PROGRESS_EVERY == PROGRESS_EVERY - 1 and sys.stderr.isatty():
-                logger.info("%d of %d recordings", count + 1, len(takes))
+                yield name, result
+        done = len(takes) - len(failed)
         if len(failed) > self.max_failed * len(takes) or not done:
             reasons = some((failure.reason for failure in failed), 3)
             remedy = ". Mend them, or raise --max-failed" if done else ""
@@ -59,7 +60,6 @@ class Batch:
         for failure in failed:
             logger.warning("Left out %s", failure.reason)
         self.failures += failed
-        return done
 
     def analyse(self, takes: Mapping[str, Take], rate: int, nj: int | None) -> dict[str, Speech]:
         with processes(nj, len(takes)):
@@ -79,7 +79,7 @@ def common_rate(*speakers: Mapping[str, Take], resample: bool) -> int:
     examples: dict[int, Path] = {}
     for takes in speakers:
         for name, take in takes.items():
-            if not isinstance(rate := _tried(lambda _, take: take.rate(), (name, take)), Failure):
+            if not isinstance(rate := _recordings(lambda _, take: take.rate(), (name, take)), Failure):
                 examples.setdefault(rate, take.audio)
     if len(examples) > 1 and not resample:
         found = some(f"{path} has {rate} Hz" for rate, path in examples.items())
@@ -104,9 +104,10 @@ def split_names(names: str | None) -> list[str]:
 @contextmanager
 def processes(nj: int | None, jobs: int) -> Iterator[None]:
     """Like `parallel`, on processes: STRAIGHT holds the interpreter's lock for much of its time."""
-    count = min(jobs, nj if nj is not None else os.cpu_count() or 1)
-    if count < 2 or sys.platform != "linux":  # other ways to start a process would run the caller's script again
-        with parallel(count):
+    count = min(jobs, job_count(nj))
+    # Other systems' ways to start a process would run the caller's script again.
+    if count < 2 or sys.platform != "linux" or not current_workers().local:
+        with parallel(nj):
             yield
         return
     with (
@@ -129,7 +130,8 @@ def _analysed(rate: int, _: str, take: Take) -> Speech:
     return cached_analysis(take.samples(rate), rate)
 
 
-def _tried(job: Callable[[str, Take], Result], item: tuple[str, Take]) -> Result | Failure:
+def _recordings(job: Callable[[str, Take], Result], item: tuple[str, Take]) -> Result | Failure:
+    """The job's result for one take, or why it has none. Progress is shown under this function's name."""
     try:
         return job(*item)
     except InputError as error:

@@ -1,6 +1,5 @@
 """Cross-validation of inversion in Uchida's four conditions."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -17,8 +16,6 @@ from asrmap.inversion.phone_classes import CLASSES, SILENCE, phone_classes
 from asrmap.signal.articulation import Layout
 from asrmap.signal.dtw import retimed
 from asrmap.signal.kaldi_features import KaldiAnalysis
-
-logger = logging.getLogger(__name__)
 
 
 class Accuracy(NamedTuple):
@@ -121,7 +118,6 @@ def cross_validate(
             for index in held_out:
                 path = align(others[index], utterances[index].cepstra, chained.voice)
                 found[index] |= {name: retimed(model.invert(others[index]), *path) for name, model in models.items()}
-        logger.info("Fold %d of %d is done.", fold + 1, folds)
         return found
 
     results = {index: found for fold in map_shards(run_fold, range(folds)) for index, found in fold.items()}
