@@ -15,7 +15,6 @@ _MODULES = {command.function: command.module for command in COMMANDS} | {
     "FrontEnd": "asrmap.signal.front_end",
     "Lexicon": "asrmap.phonetics.lexicon",
     "Mixture": "asrmap.gmm.mixture",
-    "check_features": "asrmap.commands.check_features",
     "jobs": "asrmap.commands.jobs",
     "parallel": "asrmap.corpus.workers",
     "read_corpus": "asrmap.formats.corpora",

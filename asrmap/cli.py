@@ -1,6 +1,7 @@
 """The command line: parse the call, run the command's function, and turn errors into messages."""
 
 import difflib
+import gc
 import inspect
 import io
 import logging
@@ -15,11 +16,9 @@ from typing import Annotated
 from cyclopts import App, CycloptsError, Group, Parameter, UnknownCommandError
 
 from asrmap import __version__
-from asrmap.commands import COMMANDS, GROUPS, Command
+from asrmap.commands import COMMANDS, GROUPS
 from asrmap.errors import AsrmapError, UsageError
 from asrmap.formats.text import text_encoding
-
-_COMMANDS = (*COMMANDS, Command("check-features", "check_features", "check_features", "Check feats.scp's origin."))
 
 
 def build_app(arguments: Sequence[str] = ()) -> App:
@@ -33,7 +32,7 @@ def build_app(arguments: Sequence[str] = ()) -> App:
     )
     app.meta.suppress_keyboard_interrupt = False
     parents, has_jobs = {"": app}, False
-    for order, command in enumerate(_COMMANDS):
+    for order, command in enumerate(COMMANDS):
         group, _, name = command.name.rpartition(" ")
         if group not in parents:
             parents[group] = App(name=group, help=GROUPS[group], sort_key=order)
@@ -112,7 +111,7 @@ def exit_status_of(call: Callable[[], object]) -> int:
 
 def _unknown_command(error: UnknownCommandError) -> str:
     typed = " ".join([*(error.command_chain or ()), *(error.unused_tokens or ())[:1]])
-    near = difflib.get_close_matches(typed, [*GROUPS, *(command.name for command in _COMMANDS)], 1)
+    near = difflib.get_close_matches(typed, [*GROUPS, *(command.name for command in COMMANDS)], 1)
     return f'Unknown command "{typed}".' + (f' Did you mean "{near[0]}"?' if near else "") + " See --help."
 
 
@@ -128,6 +127,7 @@ def _fail(message: str, status: int) -> int:
 
 
 def prepare_process() -> None:
+    gc.set_threshold(200_000)  # collecting as often as usual costs a tenth of a short run, most of it in imports
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # parallel work is shared out by --nj
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):  # Kaldi's recipes set LC_ALL=C, and their text is UTF-8
@@ -137,4 +137,6 @@ def prepare_process() -> None:
 
 def main() -> None:
     prepare_process()
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    gc.freeze()  # spares a last collection
+    sys.exit(status)

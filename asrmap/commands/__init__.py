@@ -38,6 +38,7 @@ COMMANDS = (
     Command("score", "score", "score", "Score pronunciation, phone by phone."),
     Command("calibrate", "calibrate", "calibrate", "Fit pronunciation scores to human ratings."),
     Command("features", "features", "features", "Write the features that a model sees."),
+    Command("check-features", "check_features", "check_features", "Check feats.scp against a configuration."),
     Command("model info", "model_info", "model_info", "Describe a model."),
     Command("model convert", "model_convert", "convert_model", "Write a model in another toolkit's format."),
     Command("model distance", "model_distance", "model_distance", "Measure how far two models' phones lie apart."),

@@ -8,6 +8,7 @@ from threading import Lock
 from asrmap.arrays import Floats
 from asrmap.errors import InputError, UtteranceError
 from asrmap.formats.audio import decode_audio, sample_span
+from asrmap.formats.kaldi.origin import Origin
 from asrmap.formats.kaldi.pipes import open_input, read_exactly
 from asrmap.formats.kaldi.tables import read_entry
 
@@ -84,6 +85,7 @@ class StoredFeatures:
 
     location: str
     folder: str | None = None
+    origin: Origin | None = None
 
     def read(self) -> Floats:
         try:

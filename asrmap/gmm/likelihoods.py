@@ -10,7 +10,7 @@ import numpy as np
 
 from asrmap.arrays import Floats, Ints, offsets_of
 from asrmap.errors import AsrmapError
-from asrmap.gmm.density import LOG_ZERO, polynomial_coefficients, polynomial_terms
+from asrmap.gmm.density import LOG_ZERO, polynomial_coefficients
 from asrmap.gmm.lanes import LANES, add, constant, exp_below, load, load_one, log, maximum, multiply_add, store
 from asrmap.gmm.mixture import MixtureBank
 from asrmap.jit import kernel
@@ -29,8 +29,8 @@ class StateScorer:
     """The banks of a model's streams, laid out for the kernel."""
 
     def __init__(self, streams: Sequence[MixtureBank], stream_weights: Floats | None = None) -> None:
-        self._full = [bank.components.is_full for bank in streams]
-        self._edges = offsets_of([bank.dimension for bank in streams])
+        edges = offsets_of([bank.dimension for bank in streams])
+        self._factors = np.hstack([_factors(bank, first) for bank, first in zip(streams, edges, strict=False)])
         centres = [bank.components.means.mean(axis=0).astype(np.float32) for bank in streams]
         self._centre = np.concatenate(centres)
         rows = [polynomial_coefficients(bank.components, centre) for bank, centre in zip(streams, centres, strict=True)]
@@ -55,12 +55,9 @@ class StateScorer:
                 f"the model takes {len(self._centre)} values a frame, and the features have {frames.shape[1]}: "
                 "check the model's feature configuration"
             )
-        centred = np.zeros((len(frames) + -len(frames) % LANES, frames.shape[1]), np.float32)
-        np.subtract(frames, self._centre, out=centred[: len(frames)], casting="same_kind")
-        parts = np.split(centred, self._edges[1:-1], axis=1)
-        terms = [polynomial_terms(part, full=full) for part, full in zip(parts, self._full, strict=True)]
-        joined = terms[0] if len(terms) == 1 else np.hstack(terms)
-        return np.ascontiguousarray(joined.reshape(-1, LANES, joined.shape[1]).transpose(0, 2, 1))
+        blocks = np.empty((-(-len(frames) // LANES), self._factors.shape[1], LANES), np.float32)
+        _fill_blocks(np.ascontiguousarray(frames, np.float32), self._centre, self._factors, blocks)
+        return blocks
 
     def log_likelihoods(self, frames: Floats, states: Ints | None = None) -> Floats:
         """(T, states) in single precision, for all states or the given ones."""
@@ -69,6 +66,25 @@ class StateScorer:
         scores = np.empty((len(chosen), len(blocks) * LANES), np.float32)
         _score_states(*self.tables, chosen, blocks, scores)
         return scores[:, : len(frames)].T
+
+
+def _factors(bank: MixtureBank, first_column: int) -> Ints:
+    """(2, terms): the columns whose product is each of a stream's `polynomial_terms`, from 1; 0 stands for one."""
+    own = np.arange(bank.dimension)
+    pairs = np.array(np.triu_indices(bank.dimension) if bank.components.is_full else (own, own))
+    return np.hstack([[[0], [0]], [own + first_column + 1, 0 * own], pairs + first_column + 1])
+
+
+@kernel
+def _fill_blocks(frames: Floats, centre: Floats, factors: Ints, blocks: Floats) -> None:
+    columns = np.ones((len(centre) + 1, LANES), np.float32)
+    for block in range(len(blocks)):
+        for lane in range(min(LANES, len(frames) - block * LANES)):
+            for column in range(len(centre)):
+                columns[column + 1, lane] = frames[block * LANES + lane, column] - centre[column]
+        for term in range(factors.shape[1]):
+            first, second = load(columns, factors[0, term] * LANES), load(columns, factors[1, term] * LANES)
+            store(blocks, (block * factors.shape[1] + term) * LANES, multiply_add(first, second, constant(0.0)))
 
 
 @kernel

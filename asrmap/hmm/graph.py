@@ -150,13 +150,13 @@ def _groups(*columns: Ints) -> tuple[Ints, Ints]:
 
 def _distinct_hmms(model: AcousticModel, left: Ints, unit: Ints, right: Ints) -> tuple[HmmBatch, Ints]:
     first, triphone = _groups(left, unit, right)
-    states, transitions = model.tying.lookup(left[first], unit[first], right[first])
-    if (absent := states[:, 0] < 0).any():
-        names = sorted({model.units.symbols[number] for number in unit[first][absent]})
+    kept, hmm = _groups(*model.tying.kinds(left[first], unit[first], right[first]).T)
+    kept = first[kept]
+    hmms = model.tying.lookup(left[kept], unit[kept], right[kept])
+    if (absent := hmms.states[:, 0] < 0).any():
+        names = sorted({model.units.symbols[number] for number in unit[kept][absent]})
         raise AsrmapError(f"the model has no HMM for {some(names)} in a context that the lexicon needs")
-    bits = transitions.astype(np.float32).reshape(len(states), -1).view(np.int32)
-    kept, hmm = _groups(*states.T, bits @ _random_words(bits.shape[1]))
-    return HmmBatch(states[kept], transitions[kept]), hmm[triphone]
+    return hmms, hmm[triphone]
 
 
 def _scaled_transitions(transitions: Floats, scale: float) -> Floats:

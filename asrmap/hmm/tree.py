@@ -107,12 +107,17 @@ class FlatTree(NamedTuple):
                 branches[row, [member for member in question if member < value_count]] = 1
         return FlatTree(np.array(keys), np.array(rows), np.array(first_child), np.array(children, np.int64), branches)
 
-    def answer(self, values: Ints) -> Ints:
-        """The state for each row (left, centre, right, class), or -1."""
-        nodes = np.zeros(len(values), np.int64)
-        active = np.arange(len(values))
-        while len(active := active[self.keys[nodes[active]] >= 0]):
-            at = nodes[active]
-            branch = self.branches[self.rows[at], values[active, self.keys[at]]]
-            nodes[active] = self.children[self.first_child[at] + branch]
-        return self.rows[nodes]
+    def answers(self, triphones: Ints, classes: Ints) -> Ints:
+        """The state for each step of each row (left, centre, right), or -1. `classes` is (units, steps), padded."""
+        item, step = np.nonzero(classes[triphones[:, CENTRE]] >= 0)
+        values = np.column_stack([triphones[item], classes[triphones[item, CENTRE], step]]).ravel()
+        states = np.full((len(triphones), classes.shape[1]), -1)
+        pending, nodes = np.arange(len(item)), np.zeros(len(item), np.int64)
+        while len(pending):
+            keys = self.keys[nodes]
+            if (leaf := keys < 0).any():
+                states[item[pending[leaf]], step[pending[leaf]]] = self.rows[nodes[leaf]]
+                pending, nodes, keys = pending[~leaf], nodes[~leaf], keys[~leaf]
+            branch = self.branches.ravel()[self.rows[nodes] * self.branches.shape[1] + values[4 * pending + keys]]
+            nodes = self.children[self.first_child[nodes] + branch]
+        return states

@@ -62,17 +62,23 @@ class TreeTying:
     def _trained_codes(self) -> Ints:
         return step_codes(*self.trained.keys.T) if self.trained else np.zeros(0, np.int64)
 
+    def states(self, left: Ints, centre: Ints, right: Ints) -> Ints:
+        """(N, S): the states of each unit in its context, padded with -1. One that the model lacks is all -1."""
+        flat, classes, _ = self._arrays
+        states = flat.answers(np.stack([left, centre, right], axis=1), classes)
+        states[((states < 0) & (classes[centre] >= 0)).any(axis=1)] = -1
+        return states
+
+    def kinds(self, left: Ints, centre: Ints, right: Ints) -> Ints:
+        """(N, any): rows that are equal only where the HMMs are."""
+        return np.column_stack([centre, self.states(left, centre, right)])
+
     def lookup(self, left: Ints, centre: Ints, right: Ints) -> HmmBatch:
-        """The HMM of each unit in its context. One that the model lacks has a first state of -1."""
-        flat, classes, matrices = self._arrays
-        classes, transitions = classes[centre], matrices[centre]
-        item, step = np.nonzero(classes >= 0)
-        found = flat.answer(np.stack([left[item], centre[item], right[item], classes[item, step]], axis=1))
-        states = np.full(classes.shape, -1)
-        states[item, step] = found
-        states[item[found < 0]] = -1
+        """The HMM of each unit in its context."""
+        states, transitions = self.states(left, centre, right), self._arrays[2][centre]
         if self.trained:
-            codes = step_codes(centre[item], step, found)
+            item, step = np.nonzero(states >= 0)
+            codes = step_codes(centre[item], step, states[item, step])
             row = np.searchsorted(self._trained_codes, codes).clip(max=len(self._trained_codes) - 1)
             known = self._trained_codes[row] == codes
             transitions[item[known], step[known] + 1] = self.trained.rows[row[known]]
@@ -90,7 +96,7 @@ class ListTying:
 
     A context that is not listed falls back on one neighbour, then on none, then on the unit's commonest HMM.
     If `word_internal`, no context crosses a word boundary. `transparent` units, such as `sp`, have no
-    context and are none: their neighbours see each other.
+    context and are none: their neighbours see each other. The methods are those of `TreeTying`.
     """
 
     hmms: tuple[Hmm, ...]
@@ -123,9 +129,14 @@ class ListTying:
                 return self.listed[key]
         return self._of_unit.get(unit, [-1])[0]
 
+    def kinds(self, left: Ints, centre: Ints, right: Ints) -> Ints:
+        return np.fromiter(map(self.index, left.tolist(), centre.tolist(), right.tolist()), np.int64)[:, None]
+
+    def states(self, left: Ints, centre: Ints, right: Ints) -> Ints:
+        return self._batch.states[self.kinds(left, centre, right)[:, 0]]
+
     def lookup(self, left: Ints, centre: Ints, right: Ints) -> HmmBatch:
-        """The HMM of each unit in its context. One that the model lacks has a first state of -1."""
-        chosen = np.fromiter(map(self.index, left.tolist(), centre.tolist(), right.tolist()), np.int64)
+        chosen = self.kinds(left, centre, right)[:, 0]
         return HmmBatch(self._batch.states[chosen], self._batch.transitions[chosen])
 
     def step_states(self, unit: int) -> list[list[int]]:

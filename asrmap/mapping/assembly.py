@@ -40,9 +40,9 @@ class Assembly:
         exact_gaussians: Meet `max_gaussians` by dropping the lightest, and not by merging.
     """
 
-    max_states: int = 1500
-    max_gaussians: int = 30000
-    top_gaussians: int = 128
+    max_states: int = 1200
+    max_gaussians: int = 20000
+    top_gaussians: int = 96
     exact_gaussians: bool = False
 
     def __post_init__(self) -> None:

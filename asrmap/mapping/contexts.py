@@ -42,7 +42,7 @@ class ContextMap:
             self.neighbours.append(sides)
 
     def states(self, contexts: Ints, places: Ints) -> Ints:
-        """For rows of the target's (left, unit, right), each with a source place: the state, numbered across sources."""
+        """For rows of the target's (left, unit, right), each with a source place: the state in `Sources.bank`."""
         states = np.zeros(len(places), np.int64)
         for number, (name, model) in enumerate(self.sources.models.items()):
             rows = np.flatnonzero(self.sources.source_of[places] == number)
@@ -52,7 +52,7 @@ class ContextMap:
                 left = right = np.zeros_like(centre)
             shape = (len(model.units),) * 3
             triphones, triphone = np.unique(np.ravel_multi_index((left, centre, right), shape), return_inverse=True)
-            found = model.tying.lookup(*np.unravel_index(triphones, shape)).states
+            found = model.tying.states(*np.unravel_index(triphones, shape))
             steps = np.minimum(self._steps[places[rows]], (found >= 0).sum(axis=1)[triphone] - 1)
             states[rows] = self.sources.first_states[name] + found[triphone, steps]
         return states

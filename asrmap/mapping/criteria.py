@@ -21,7 +21,7 @@ Criterion = Literal["1", "2", "3", "soft"]
 SMOOTHING = 10.0  # frames that phonology adds to each row of counts, so that a few frames do not decide alone
 RARE_SOURCE = 3.0  # criterion 2 adds this many average column totals to each, or rare sources would win by chance
 MIN_SOFT_WEIGHT = 0.03
-SOFT_N_BEST, HARD_N_BEST = 6, 3
+SOFT_N_BEST, HARD_N_BEST = 8, 3
 MAX_DISTANCE = 0.8
 
 

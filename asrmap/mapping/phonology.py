@@ -12,7 +12,7 @@ UNREADABLE = 1.0  # the distance to a phone whose name is not in a known alphabe
 AS_SEQUENCE = 0.08  # the cost of taking a diphthong or affricate apart
 STEP_COST = 0.9  # of a step from the other end of the phone
 RARITY_COST, COMMON_FRAMES = 0.06, 1000.0  # for each factor of e by which a source's phone had fewer frames
-TEMPERATURE = 0.06
+TEMPERATURE = 0.1
 
 
 def place_distances(target: Target, sources: Sources) -> Floats:

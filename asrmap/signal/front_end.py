@@ -88,7 +88,7 @@ class FrontEnd:
             compared = [option.name for option in fields(ours) if option.compare]
             pairs |= {name.replace("_", " "): (getattr(ours, name), getattr(theirs, name)) for name in compared}
         else:
-            pairs["analysis"] = ours or "unknown", theirs or "unknown"
+            pairs["analysis"] = tuple(type(one).__name__ if one else "unknown" for one in (ours, theirs))
         found = [f"{name}: {first} against {second}" for name, (first, second) in pairs.items() if first != second]
         if not _same_matrix(self.transform, other.transform):
             found.append("the feature transform (LDA matrix)")

@@ -35,7 +35,7 @@ class Adaptation:
     classes: int = 4
     phones: float = 100.0
     states: float = 100.0
-    gaussians: Priors = Priors(means=20.0, variances=100.0, weights=100.0)  # noqa: RUF009
+    gaussians: Priors = Priors(means=12.0, variances=100.0, weights=30.0)  # noqa: RUF009
     transitions: float = 50.0
     iterations: int = 2
 

@@ -113,7 +113,7 @@ def states_in_context(model: AcousticModel, contexts: Ints) -> Ints:
     """The state for each row of (left unit, unit, right unit, step)."""
     shape = (len(model.units),) * 3
     triphones, triphone = np.unique(np.ravel_multi_index(tuple(contexts.T[:3]), shape), return_inverse=True)
-    return model.tying.lookup(*np.unravel_index(triphones, shape)).states[triphone, contexts[:, 3]]
+    return model.tying.states(*np.unravel_index(triphones, shape))[triphone, contexts[:, 3]]
 
 
 def retie(model: AcousticModel, shard: Shard) -> Shard:
@@ -129,7 +129,7 @@ def retie(model: AcousticModel, shard: Shard) -> Shard:
 
 def labels_of(item: Spoken, path: Path, words: Iterable[str], model: AcousticModel) -> Labels:
     """A path in seconds. The last phone runs to the end of the audio."""
-    times = [min(round(edge * model.front_end.frame_period, 7), item.duration) for edge in path.edges.tolist()]
+    times = np.minimum((path.edges * model.front_end.frame_period).round(7), item.duration).tolist()
     times[-1] = item.duration
     names = [model.units.phone_of[unit] for unit in path.units.tolist()]
     spans = zip(words, path.words, strict=True)

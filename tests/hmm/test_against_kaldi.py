@@ -1,11 +1,11 @@
 """Likelihoods, alignments and statistics against Kaldi's own programs, on real speech."""
 
-import kaldi_native_io
 import numpy as np
 import pytest
 
 import asrmap
 from asrmap.formats.kaldi.alignments import read_alignments
+from asrmap.formats.kaldi.tables import read_matrices
 from asrmap.hmm.search import scorer_of
 
 
@@ -34,7 +34,7 @@ def folder(request, shared, kaldi, tmp_path_factory):
 
 
 def matrices(path):
-    return [np.array(matrix) for _, matrix in kaldi_native_io.SequentialFloatMatrixReader(f"ark:{path}")]
+    return [matrix for _, matrix in read_matrices(f"ark:{path}")]
 
 
 def test_likelihoods(folder, kaldi):

@@ -44,6 +44,7 @@ class _Numbering:
         self.units, transitions = written.units, self.source.transitions
         entries = map(transitions.topology.entry, range(len(transitions.topology.of_unit)))
         self.hmm_states = padded_rows([hmm_states_of(entry or ()) for entry in entries])
+        self.one_step_each = not ((np.diff(self.hmm_states) == 0) & (self.hmm_states[:, 1:] >= 0)).any()
         tuples = list(map(tuple, transitions.tuples.tolist()))
         self.ids = {(*tuples[row], to): number for number, (row, to) in enumerate(transitions.arcs.tolist()) if number}
 
@@ -55,9 +56,13 @@ def transition_ids(model: AcousticModel, path: "SearchPath") -> Ints:
     """One id for each frame of a path."""
     numbering = _numbering(model)
     units = _written_units(model, numbering.units, path)
-    padded = np.pad(units, 1, constant_values=NO_UNIT)
-    states = numbering.source.tying.lookup(padded[:-2], units, padded[2:]).states
     segments = path.by_frame(np.arange(len(units)))
+    if numbering.source.tying is model.tying and numbering.one_step_each:
+        states = np.zeros((len(units), numbering.hmm_states.shape[1]), int)
+        states[segments, path.steps] = path.states
+    else:
+        padded = np.r_[NO_UNIT, units, NO_UNIT]
+        states = numbering.source.tying.states(padded[:-2], units, padded[2:])
     hmm_states = numbering.hmm_states[units[segments], path.steps]
     starts = np.flatnonzero(np.diff(segments, prepend=-1) | np.diff(hmm_states, prepend=-1))
     segment, here, step = segments[starts], hmm_states[starts], path.steps[starts]

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from asrmap.corpus.corpus import Failure, Utterance
 from asrmap.errors import InputError
 from asrmap.formats.corpus_sources import Recording, Segment, StoredFeatures
+from asrmap.formats.kaldi.origin import read_origin
 from asrmap.formats.kaldi.pipes import split_offset, split_range
 from asrmap.formats.text import numbered_lines
 
@@ -45,6 +46,7 @@ def read_data_directory(folder: Path, audio_files: Callable[[], dict[str, Record
         named = [line.value.split()[0] for line in segments.values() if line.value] or [*text, *speakers, *stored]
         recordings, lack = _by_id(audio_files(), named), "has no audio file of that name"
     found: list[Utterance | Failure] = []
+    origin = read_origin(folder) if stored and not recordings else None
     for key in {*text, *speakers, *stored, *(segments or recordings)}:
         utterance = Utterance(key, speakers.get(key, key), " ".join(text[key].value.split()) if key in text else None)
         reason = "has no line in segments" if segments else lack
@@ -60,7 +62,7 @@ def read_data_directory(folder: Path, audio_files: Callable[[], dict[str, Record
         elif not segments:
             utterance = replace(utterance, audio=recordings.get(key))
         if key in stored:
-            utterance = replace(utterance, features=locate.features(stored[key]))
+            utterance = replace(utterance, features=replace(locate.features(stored[key]), origin=origin))
         elif stored and not recordings:
             reason = "has no line in feats.scp"
         found.append(utterance if utterance.audio or utterance.features else Failure(key, reason))
