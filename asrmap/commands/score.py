@@ -98,7 +98,7 @@ def score(
         for scored, failed in map_shards(run, shard_work(apart(speech), transcripts)):
             sentences += [sentence._replace(speaker=speaker_of[sentence.id]) for sentence in scored]
             failures += failed
-        check_failures(failures, speech, max_failed, out)
+        check_failures(failures, speech, max_failed)
         list_problems(folder, speech, failures, transcripts.missing)
         if unheard := [f"{sentence.id} ({sentence.problem})" for sentence in sentences if sentence.problem]:
             logger.warning("%d of the recordings got the lowest score: %s.", len(unheard), some(unheard, 4))

@@ -27,7 +27,7 @@ def load_recordings(model: AcousticModel, work: tuple[Corpus, Transcripts | None
 
 
 def ratings_for(path: str | Path, corpus: Corpus, transcripts: Transcripts) -> tuple[dict[str, Rating], Corpus]:
-    """The ratings, and the part of the corpus that has them."""
+    """The ratings, with one for each word of the text, and the part of the corpus that has them."""
     ratings = read_ratings(Path(path))
     rated = tuple(utterance for utterance in corpus if utterance.id in ratings)
     if not rated:
@@ -35,10 +35,9 @@ def ratings_for(path: str | Path, corpus: Corpus, transcripts: Transcripts) -> t
         raise InputError(path, f"rates none of the corpus's utterances; give it their ids, such as {ids}")
     if unrated := [utterance.id for utterance in corpus if utterance.id not in ratings]:
         logger.warning("%d utterances have no rating: %s.", len(unrated), some(unrated))
-    for utterance in rated:
-        words, texts = transcripts.words.get(utterance.id), [word.text for word in ratings[utterance.id].words]
-        if words and texts and len(words) != len(texts):
-            problem = f"rates {len(texts)} words of {utterance.id}, whose text has {len(words)} ({some(words)})"
-            raise InputError(path, f"{problem}; rate each of them, with null for no rating")
+    words = {utterance.id: transcripts.words.get(utterance.id, []) for utterance in rated}
+    if uneven := [name for name, said in words.items() if said and len(ratings[name].words) not in (0, len(said))]:
+        logger.warning("The rated words are not those of the text in %s; they are paired by spelling.", some(uneven))
+    ratings = {name: ratings[name].of_words(said) for name, said in words.items()}
     failures = tuple(failure for failure in corpus.failures if failure.id in ratings)
     return ratings, replace(corpus, utterances=rated, failures=failures)

@@ -44,7 +44,7 @@ def agreement_of(sentences: Iterable[SentenceScore], ratings: Mapping[str, Ratin
         for sentence in speaker.sentences:
             rating = ratings[sentence.id]
             levels["sentence"].append((rating.score, sentence.score, sentence.posterior))
-            for rated, word in zip(rating.words, sentence.words, strict=bool(rating.words)):
+            for rated, word in zip(rating.words, sentence.words, strict=True):
                 levels["word"].append((rated.score, word.score, word.posterior))
                 paired = zip(rated.of_phones([phone.phone for phone in word.phones]), word.phones, strict=True)
                 levels["phone"] += [(value, phone.score, phone.posterior) for value, phone in paired]

@@ -61,8 +61,6 @@ def examples_of(listener: Listener, ratings: Mapping[str, Rating], shard: Shard)
 
 
 def _targets(rating: Rating, words: list[list[str]]) -> Targets:
-    if not rating.words:
-        return Targets(rating.score, np.full(len(words), np.nan), np.full(sum(map(len, words)), np.nan))
     phones = [score for rated, word in zip(rating.words, words, strict=True) for score in rated.of_phones(word)]
     return Targets(rating.score, np.array([word.score for word in rating.words]), np.array(phones))
 

@@ -120,7 +120,6 @@ def test_calibrate_refuses_ratings_that_it_cannot_use(cli, learners, faults, tmp
     for ratings, message in [
         ("id\tscore\nother\t5\n", "rates none of"),
         ("id\tscore\ngood\t9\n", "needs at least 30"),
-        ('{"id": "good", "score": 9, "words": [{"text": "IT", "score": 9}]}', "whose text has 5"),
     ]:
         (tmp_path / "ratings").write_text(ratings)
         assert message in cli(*call, status=1).err

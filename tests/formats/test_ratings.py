@@ -42,3 +42,9 @@ def test_another_pronunciation_is_paired_by_edit_distance():
     rated = WordRating("FOR", 9, ("F", "AO0", "R"), (1, 2, 3))
     assert rated.of_phones(["F", "R"]) == [1, 3]
     assert rated.of_phones(["F", "W", "AO", "R"]) == pytest.approx([1, math.nan, 2, 3], nan_ok=True)
+
+
+def test_words_that_the_lexicon_cut_otherwise_keep_the_others_in_place():
+    rating = Rating(5, (WordRating("IT", 1), WordRating("KILLING'S", 2), WordRating("NOT", 3)))
+    first, *cut, last = (word.score for word in rating.of_words(["it", "killing", "'s", "not"]).words)
+    assert (first, last) == (1, 3) and [score for score in cut if not math.isnan(score)] == [2]

@@ -1,23 +1,7 @@
-from html.parser import HTMLParser
-
 from asrmap.corpus.corpus import Failure
 from asrmap.report import scores as page
 from asrmap.scoring.scores import PhoneScore, SentenceScore, WordScore, speaker_scores
-
-MARKUP = '"><img src=x>&amp;{{7*7}}'
-
-
-class Parsed(HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.tags, self.texts = [], []
-        self.feed(path.read_text("utf-8"))
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append((tag, dict(attributes)))
-
-    def handle_data(self, text):
-        self.texts.append(text.strip())
+from tests.report.pages import MARKUP, Parsed
 
 
 def sentence(name, score):
@@ -31,7 +15,7 @@ def test_text_stays_text_and_is_coloured_by_score(tmp_path):
     page.write_score_page(tmp_path / "p.html", speakers, [Failure("x", f"reason{MARKUP}")], calibrated=True)
     parsed = Parsed(tmp_path / "p.html")
     assert {kind + MARKUP for kind in ("id", "speaker", "word", "phone", "heard", "reason")} <= set(parsed.texts)
-    assert not [tag for tag, given in parsed.tags if "src" in given or not given.get("href", "#").startswith("#")]
+    assert not parsed.fetched
     assert [given["class"] for tag, given in parsed.tags if tag == "b"] == ["b0", "unscored", "b4", "unscored"]
 
 
