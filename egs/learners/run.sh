@@ -4,7 +4,7 @@ set -euo pipefail
 
 here=$(dirname "$0")
 stage=0
-stop_stage=2
+stop_stage=3
 nj=1
 data=$here/../../../shared/data/learners
 accents=$here/../accents/exp
@@ -39,7 +39,11 @@ fi
 if runs 1; then
   measure english builtin:english "$data/lexicon.txt" --calibration "$calibration"
 fi
-if runs 2; then  # needs stages 0 to 3 of egs/accents
+if runs 2; then
+  echo "== faults"
+  python3 "$here/local/faults.py" "$data" "$here/exp/faults"
+fi
+if runs 3; then  # needs stages 0 to 3 of egs/accents
   for name in american british mixed fused; do
     measure "$name" "$accents/$name" "$accents/$name/lexicon.txt" --raw
   done
