@@ -1,6 +1,6 @@
 """Voice conversion beside nnmnkwii, scikit-learn and pomegranate, on CMU ARCTIC's bdl and slt.
 
-    pip install 'setuptools<81' nnmnkwii scikit-learn pomegranate
+    pip install 'setuptools<81' wheel cython scikit-learn pomegranate && pip install --no-build-isolation nnmnkwii
     python benchmarks/conversion.py speed VOICES       # CPU time on one thread
     python benchmarks/conversion.py accuracy VOICES
 
