@@ -5,14 +5,18 @@ import zipfile
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from asrmap.errors import InputError
+from asrmap.formats.unpacking import check_zip, read_member
 
 MAX_BYTES = 8 << 30  # unpacked
+_UNPACKING_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
+_DAMAGE = (*_UNPACKING_ERRORS, KeyError, TypeError, ValueError, OverflowError, MemoryError, SyntaxError, TokenError)
 
 
 def write_archive(
@@ -36,9 +40,8 @@ def read_archive(path: Path, kind: str, version: int) -> tuple[dict[str, Any], d
     """The header and arrays of a file of the given kind and version."""
     try:
         with zipfile.ZipFile(path) as archive:
-            if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
-                raise InputError(path, f"unpacks to more than the limit of {MAX_BYTES >> 30} GiB")
-            label = json.loads(archive.read("header.json"))
+            check_zip(archive, MAX_BYTES, path)
+            label = json.loads(read_member(archive, "header.json"))
             if label["kind"] != kind:
                 raise InputError(path, f"is of the kind {label['kind']!r}, and {kind!r} is needed here")
             if label["version"] != version:
@@ -48,5 +51,5 @@ def read_archive(path: Path, kind: str, version: int) -> tuple[dict[str, Any], d
             return label["header"], arrays
     except OSError as error:
         raise InputError(path, f"cannot be read ({error.strerror}); check the path") from None
-    except (zipfile.BadZipFile, zlib.error, KeyError, TypeError, ValueError, EOFError, MemoryError):
+    except _DAMAGE:
         raise InputError(path, f"is not a whole file of the kind {kind!r}; make or copy it again") from None

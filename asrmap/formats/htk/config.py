@@ -121,13 +121,13 @@ def _settings(text: str, path: Path, included: list[Path]) -> dict[str, tuple[st
 
 
 def _yaml_settings(text: str, path: Path) -> dict[str, tuple[str, int | None]]:
-    import yaml
+    from asrmap.formats.plain_yaml import parse_yaml
 
     try:
-        document = yaml.safe_load(text)
+        document = parse_yaml(text, path)
         settings = {"SOURCERATE": TICKS / float(document["samplerate"]), **document["HCopy"]}
         return {
             name.upper(): (str(value), None) for name, value in settings.items() if isinstance(value, str | int | float)
         }
-    except (yaml.YAMLError, KeyError, TypeError, ValueError, AttributeError, ZeroDivisionError):
+    except (InputError, KeyError, TypeError, ValueError, AttributeError, ArithmeticError):
         raise InputError(path, "expected Prosodylab-Aligner's settings: YAML with `HCopy` and `samplerate`") from None

@@ -1,18 +1,16 @@
 """Finding the parts of an HTK model: they have customary names only, and may be gzipped or in a zip."""
 
-import gzip
 import re
 import zipfile
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from asrmap.errors import InputError
 from asrmap.formats.text import decode
+from asrmap.formats.unpacking import check_size, check_zip, read_member, read_start, read_unpacked, unpacking
 
 MAX_BYTES = 1 << 30  # of one file, unpacked
+MAX_ZIP_BYTES = 2 << 30
 UNADAPTED = "unadapted.mmf"
 _START = re.compile(rb"\s*(~o\s*[<:]|~[hsmuvtiwdcx]\s*\S+\s*[<:~]|<BeginHMM>)", re.IGNORECASE)
 _HAS_HMM = re.compile(rb'~h[\s"]|<B(?i:eginHMM)>')
@@ -21,10 +19,11 @@ _MARKS = (b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")
 
 @dataclass(frozen=True)
 class Part:
-    """A file. If it is inside the zip `archive`, `path` goes on from there."""
+    """A file. If it is inside the zip `archive`, `path` goes on from there with the name `member`."""
 
     path: Path
-    archive: Path | None = None
+    archive: zipfile.ZipFile | None = None
+    member: str = ""
 
     @property
     def name(self) -> str:
@@ -32,22 +31,13 @@ class Part:
 
     def read(self, most: int | None = None) -> bytes:
         """The unpacked content, or its start."""
-        with _reading(self.path):
-            if self.archive:
-                with zipfile.ZipFile(self.archive) as archive:
-                    entry = archive.getinfo(self.path.relative_to(self.archive).as_posix())
-                    self._check_size(0 if most else entry.file_size)
-                    return archive.open(entry).read(most or -1)
-            with self.path.open("rb") as file:
-                if file.peek(2)[:2] != b"\x1f\x8b":
-                    return file.read(most or -1)
-                if not most and self.path.stat().st_size > 4:  # a gzip file ends with its unpacked size, modulo 4 GiB
-                    file.seek(-4, 2)
-                    self._check_size(int.from_bytes(file.read(), "little"))
-                    file.seek(0)
-                data = gzip.GzipFile(fileobj=file).read(most or MAX_BYTES + 1)
-                self._check_size(len(data))
-                return data
+        if not self.archive:
+            return read_start(self.path, most) if most else read_unpacked(self.path, MAX_BYTES)
+        with unpacking(self.path):
+            if most:
+                return self.archive.open(self.member).read(most)
+            check_size(self.archive.getinfo(self.member).file_size, MAX_BYTES, self.path)
+            return read_member(self.archive, self.member)
 
     def text(self) -> str:
         return decode(self.read(), self.path)
@@ -62,10 +52,6 @@ class Part:
             return bool(_START.match(self.read(512).lstrip(b"".join(_MARKS)).replace(b"\0", b"")))
         except InputError:
             return False
-
-    def _check_size(self, size: int) -> None:
-        if size > MAX_BYTES:
-            raise InputError(self.path, f"is cut off, or unpacks to more than the limit of {MAX_BYTES >> 20} MiB")
 
 
 @dataclass(frozen=True)
@@ -83,9 +69,11 @@ class ModelFiles:
         if path.is_dir():
             parts = _parts_in(path)
         elif zipfile.is_zipfile(path):
-            with _reading(path), zipfile.ZipFile(path) as archive:
-                names = sorted(name for name in archive.namelist() if not re.search(r"(^|/)(\.|__|/|$)|^/", name))
-            parts = [Part(path / name, path) for name in names]
+            with unpacking(path):
+                archive = zipfile.ZipFile(path)  # it closes when its last part is dropped
+            check_zip(archive, MAX_ZIP_BYTES, path)
+            names = sorted(name for name in archive.namelist() if not re.search(r"(^|/)(\.|__|/|$)|^/", name))
+            parts = [Part(path / name, archive, name) for name in names]
         else:
             main, parts = Part(path), _parts_in(path.parent)
         if not main:
@@ -114,15 +102,5 @@ class ModelFiles:
 
 
 def _parts_in(folder: Path) -> list[Part]:
-    with _reading(folder):
+    with unpacking(folder):
         return [Part(path) for path in sorted(folder.iterdir()) if path.is_file() and not path.name.startswith(".")]
-
-
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, RuntimeError) as error:
-        raise InputError(path, f"cannot be unpacked ({error}): it is cut off or damaged; copy it again") from None
-    except OSError as error:
-        raise InputError(path, f"cannot be read ({error.strerror}); check the path") from None

@@ -68,7 +68,7 @@ def _read_list(part: Part) -> dict[str, str]:
     names = {}
     for number, line in enumerate(_lines(part.text()), 1):
         words = split_names(line, part.path)
-        if len(words) > 2:
+        if len(words) > 2 or "" in words:
             raise InputError(part.path, f"expected one or two names of HMMs, found {line.strip()[:40]!r}", number)
         if words:
             names[words[0]] = sys.intern(words[-1])

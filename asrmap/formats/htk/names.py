@@ -23,7 +23,7 @@ def _escaped(letter: str, octal: bool) -> str:
 
 def unquote(word: str, path: Path) -> str:
     """The name that a match of NAME stands for."""
-    if word[0] in "\"'":
+    if word.startswith(('"', "'")):
         word = word[1:-1]
     return _ESCAPE.sub(lambda match: match[2] or _from_octal(match[1], path), word) if "\\" in word else word
 

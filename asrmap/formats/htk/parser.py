@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 MAX_STREAMS = 4  # as in HTK
 MAX_STEPS = 254
 MAX_MEAN_VALUES = 100_000_000  # over all states, with shared Gaussians counted at each use
+MAX_GAUSSIANS = 10_000_000  # likewise
 
 _VECTORS = {"~u": "MEAN", "~v": "VARIANCE", "~w": "SWEIGHTS", "~d": "DURATION"}
 _PRECISIONS = {"~i": "INVCOVAR", "~c": "LLTCOVAR", "~x": "XFORM"}
@@ -35,8 +36,9 @@ _UNSUPPORTED = {
 def parse_definitions(files: Iterable[tuple[Path, bytes]]) -> Definitions:
     """Read files in order; each may use the macros of those before it."""
     parser = _Parser()
-    for path, data in files:
-        parser.read(Scanner(data, path))
+    with np.errstate(all="ignore"):  # numbers that are not finite are refused by name
+        for path, data in files:
+            parser.read(Scanner(data, path))
     return parser.found
 
 
@@ -47,7 +49,8 @@ class _Parser:
 
     def __init__(self) -> None:
         self.found = Definitions()
-        self.mean_values = 0
+        self.mean_values = self.gaussian_count = 0
+        self.codebooks: dict[tuple[int, str, int], list[Gaussian]] = {}
         self.bodies: dict[str, Callable[[], Any]] = {
             **{macro: lambda tag=tag: self.vector(tag) for macro, tag in _VECTORS.items()},
             **dict.fromkeys(_PRECISIONS, self.precision),
@@ -79,6 +82,8 @@ class _Parser:
         found = self.found
         if name in found.hmms if macro == "~h" else (macro, name) in found.macros and not name.startswith("varFloor"):
             self.scanner.fail(f'{macro} "{name}" is defined twice; if the folder holds several models, name one file')
+        if macro == "~h" and not name:
+            self.scanner.fail("an HMM has an empty name; give it one")
         if macro == "~h":
             found.hmms[name] = self.hmm()
         else:
@@ -181,9 +186,13 @@ class _Parser:
     def mixture(self, stream: int, size: int) -> tuple[Floats, list[Gaussian]]:
         scanner, found = self.scanner, self.found
         self.refuse_unsupported()
-        if scanner.token == "TMIX":
+        if tied := scanner.token == "TMIX":
             found.tied_prefixes[stream] = prefix = scanner.name()
-            gaussians = [self.look_up("~m", f"{prefix}{number + 1}") for number in range(size)]
+            if (key := (stream, prefix, size)) not in self.codebooks:
+                self.codebooks[key] = self.fitting(
+                    [self.look_up("~m", f"{prefix}{n + 1}") for n in range(size)], stream
+                )
+            gaussians = self.codebooks[key]
             weights = scanner.tied_weights(size)
             scanner.advance()
         elif scanner.token == "MIXTURE":
@@ -200,15 +209,23 @@ class _Parser:
             scanner.unexpected("the rest of the model")
         if not (abs(weights.sum() - 1) <= 0.01 and weights.min() >= 0):
             scanner.fail(f"the mixture weights before this point add up to {weights.sum():.4g}, not 1")
+        if not tied:
+            self.fitting(gaussians, stream)
+        self.gaussian_count += len(gaussians)
+        self.mean_values += found.widths[stream] * len(gaussians)
+        if self.mean_values > MAX_MEAN_VALUES or self.gaussian_count > MAX_GAUSSIANS:
+            scanner.fail(f"the states pass the limit of {MAX_GAUSSIANS:,} Gaussians or {MAX_MEAN_VALUES:,} mean values")
+        return weights, gaussians
+
+    def fitting(self, gaussians: list[Gaussian], stream: int) -> list[Gaussian]:
+        """Check their width. If the model states none, the first Gaussian sets it."""
+        found = self.found
         if not found.widths:
             found.widths = (found.vector_size or len(gaussians[0].mean.numbers),)
         width = found.widths[stream]
         if any(len(one.mean.numbers) != width or len(one.spread.numbers) != width for one in gaussians):
-            scanner.fail(f"a Gaussian before this point does not have the {width} dimensions of its stream")
-        self.mean_values += width * len(gaussians)
-        if self.mean_values > MAX_MEAN_VALUES:
-            scanner.fail(f"the states' means hold more than {MAX_MEAN_VALUES:,} numbers, which is the limit")
-        return weights, gaussians
+            self.scanner.fail(f"a Gaussian before this point does not have the {width} dimensions of its stream")
+        return gaussians
 
     def gaussian(self) -> Gaussian:
         scanner = self.scanner

@@ -44,7 +44,11 @@ def read_mdl(file: Path) -> tuple[AcousticModel, TreeTying]:
     topologies, trained = transitions.topology.topologies(), transitions.step_transitions()
     if (tree_file := file.with_name("tree")).exists():
         tree, window = read_tree(tree_file)
-        if not np.array_equal(reachable_states(tree, topologies), trained.keys):
+        try:
+            reached = reachable_states(tree, topologies)
+        except AsrmapError as error:
+            raise InputError(tree_file, str(error)) from None
+        if not np.array_equal(reached, trained.keys):
             raise InputError(tree_file, f"does not belong to {file.name}: their states differ; copy both from one run")
     else:
         tree, window = _monophone_tree(topologies, trained, tree_file), MONOPHONE

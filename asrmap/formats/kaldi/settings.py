@@ -8,7 +8,7 @@ from dataclasses import MISSING, fields
 from pathlib import Path
 from typing import Any
 
-from asrmap.errors import InputError
+from asrmap.errors import AsrmapError, InputError
 from asrmap.formats.text import numbered_lines
 
 _TRUTH = {"true": True, "t": True, "1": True, "": True, "false": False, "f": False, "0": False}
@@ -39,7 +39,10 @@ def read_settings(path: Path, defaults: Mapping[str, Any], *, ignored: Collectio
 
 
 def write_settings(path: Path, values: Mapping[str, Any], separator: str = "\n") -> None:
+    """Kaldi's scripts paste these files into shell commands, so only plain words are written."""
     words = [f"{_option(name)}={str(value).lower().removesuffix('.0')}" for name, value in values.items()]
+    if unsafe := [word for word in words if not re.fullmatch(r"[\w=.:+-]+", word, re.ASCII)]:
+        raise AsrmapError(f"{path.name} cannot hold {unsafe[0]!r}; an option's value is a number or a plain word")
     path.write_text(separator.join(words) + "\n", "ascii")
 
 

@@ -4,6 +4,7 @@ import io
 import logging
 import os
 import re
+import shutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -12,6 +13,7 @@ from typing import IO, NamedTuple
 
 from asrmap.arrays import Floats
 from asrmap.errors import InputError, UsageError
+from asrmap.formats.atomic import uninterrupted
 from asrmap.formats.kaldi.matrices import matrix_bytes, next_matrix, select_range
 from asrmap.formats.kaldi.pipes import command_pipe, open_input, split_offset, split_range
 from asrmap.formats.output import result_file
@@ -103,6 +105,13 @@ def matrix_writer(wspecifier: str, *, force: bool = False) -> Iterator[Callable[
         yield write
         if script:
             script.flush()  # a disk that is full must show before either file is in place
+        if script and not is_stream(script_name):
+            archive.close()
+            with uninterrupted():
+                if (old := Path(script_name).resolve()).is_file():  # it must never point into the new archive
+                    shutil.copymode(old, script.name)
+                    old.unlink()
+                stack.close()
 
 
 def parse_specifier(specifier: str, *, writing: bool = False) -> Specifier:

@@ -17,6 +17,7 @@ from asrmap.hmm.topology import Topology
 NO_PDF = -1
 MAX_UNITS = 100_000
 MAX_HMM_STATES = 100
+MAX_TRANSITION_VALUES = 20_000_000  # each unit's matrix is held at the size of the largest
 
 
 class HmmState(NamedTuple):
@@ -128,6 +129,10 @@ def read_topology(reader: Reader) -> TopologyTable:
     for index, entry in enumerate(table.entries):
         if problem := _fault(entry):
             reader.fail(f"the topology of phone {table.of_unit.index(index)} {problem}")
+    steps = max(len(hmm_states_of(entry)) for entry in table.entries)
+    if len(table.of_unit) * (steps + 2) ** 2 > MAX_TRANSITION_VALUES:
+        problem = f"{len(table.of_unit) - 1} phones of up to {steps} states"
+        reader.fail(f"{problem} need more than the limit of {MAX_TRANSITION_VALUES:,} transition values")
     return table
 
 

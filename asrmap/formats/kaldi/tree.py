@@ -16,8 +16,10 @@ from asrmap.hmm.tree import CENTRE, CLASS, LEFT, RIGHT, Node, Split, Table, chil
 from asrmap.hmm.tying import step_codes
 
 MAX_DEPTH = 300
+TABLE_LEVELS = 3  # code that recurses over a tree needs more stack for a table than for a split
 MAX_NODES = 20_000_000  # as written: the file repeats a subtree in each place where it hangs
 MAX_STATES = 1 << 28
+MAX_PLACES = 20_000_000  # phones and steps, summed over the nodes that they reach
 
 
 class Window(NamedTuple):
@@ -58,7 +60,7 @@ def read_tree(path: Path) -> tuple[Node, Window]:
         if kind == "TE":
             size = reader.count("branches")
             reader.expect("(")
-            children = tuple([node(depth + 1) for _ in range(size)])
+            children = tuple([node(depth + TABLE_LEVELS) for _ in range(size)])
             reader.expect(")")
             return Table(keys[value], children)
         members = reader.integer_list()
@@ -110,19 +112,24 @@ def reachable_states(root: Node, topologies: Sequence[Topology | None]) -> Ints:
     """Every (unit, step, state) that some context leads to, sorted: (N, 3)."""
     classes = {unit: topology.classes for unit, topology in enumerate(topologies) if topology}
     pending = [(root, frozenset(classes), frozenset(number for each in classes.values() for number in each))]
-    seen, found_units, leaves = set(), [], []
+    table = padded_rows([classes.get(each, ()) for each in range(len(topologies))])
+    seen, found_units, leaves, places = set(), [], [], 0
     while pending:
         node, units, numbers = item = pending.pop()
         if node is None or not units or not numbers or item in seen:
             continue
         seen.add(item)
+        if places > MAX_PLACES:
+            raise AsrmapError(f"the tree leads its phones to more than the limit of {MAX_PLACES:,} places")
         if not isinstance(node, Split | Table):
+            places += len(units) * len(numbers) * table.shape[1]
             found_units += [units] * len(numbers)
             leaves += [(number, node) for number in numbers]
         elif node.key in (LEFT, RIGHT):
             pending += [(child, units, numbers) for child in children_of(node)]
         else:
             values = units if node.key == CENTRE else numbers
+            places += len(values)
             if isinstance(node, Split):
                 branches = [(node.yes, values & node.members), (node.no, values - node.members)]
             else:
@@ -132,7 +139,6 @@ def reachable_states(root: Node, topologies: Sequence[Topology | None]) -> Ints:
             pending += [(to, kept, numbers) if node.key == CENTRE else (to, units, kept) for to, kept in branches]
     unit = np.fromiter(chain.from_iterable(found_units), np.int64)
     number, state = np.repeat(np.array(leaves, np.int64).reshape(-1, 2), list(map(len, found_units)), axis=0).T
-    table = padded_rows([classes.get(each, ()) for each in range(len(topologies))])
     row, step = np.nonzero(table[unit] == number[:, None])
     keys = np.stack([unit[row], step, state[row]], axis=1)
     return keys[np.unique(step_codes(*keys.T), return_index=True)[1]]

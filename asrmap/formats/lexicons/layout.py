@@ -99,7 +99,7 @@ def _has_phrases(lines: list[tuple[int, str]], sample: list[str], path: Path) ->
     heads = [line.partition("\t")[0].strip() for line in sample]
     if 2 * sum(bool(re.search(r" (?![\d.]+$|\[)", head)) for head in heads) > len(heads):
         raise InputError(path, "seems to have the phones before the word; put the word first on each line", lines[0][0])
-    return not any(re.search(r" ([\d.]+|\[.*\])$", head) for head in heads)
+    return not any(re.search(r" [\d.]+$", head) or (" [" in head and head.endswith("]")) for head in heads)
 
 
 def _cells(line: str, mark: str) -> list[str]:

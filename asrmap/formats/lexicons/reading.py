@@ -1,18 +1,16 @@
 """Read a lexicon in any layout."""
 
-import gzip
-import io
 import re
-import zlib
 from itertools import takewhile
 from pathlib import Path
 
 from asrmap.errors import InputError, some
 from asrmap.formats.lexicons.layout import Row, rows_of
-from asrmap.formats.text import decode, read_bytes
+from asrmap.formats.text import decode
+from asrmap.formats.unpacking import read_unpacked
 from asrmap.phonetics.lexicon import Lexicon, Pronunciation, TextEntries
 
-MAX_BYTES = 200_000_000  # when unzipped; CMUdict has 4 MB
+MAX_BYTES = 200 << 20  # when unzipped; CMUdict has 4 MB
 
 _VARIANT = re.compile(r"(?<=.)\(\d+\)$")
 _DECIMAL = r"-?(?:\d*[.,]\d+(?:[eE][-+]?\d+)?|\d+[eE][-+]\d+)"
@@ -54,14 +52,7 @@ def read_lexicon(path: str | Path) -> Lexicon:
 
 
 def _text_of(path: Path) -> str:
-    data = read_bytes(path)
-    if data.startswith(b"\x1f\x8b"):
-        try:
-            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_BYTES + 1)
-        except (OSError, EOFError, zlib.error):
-            raise InputError(path, "is a gzip file that is damaged or cut off; fetch it again") from None
-    if len(data) > MAX_BYTES:
-        raise InputError(path, f"holds more than {MAX_BYTES // 10**6} MB of text, the limit for a lexicon")
+    data = read_unpacked(path, MAX_BYTES)
     latin = re.match(rb"(;;;|##)[^\n]*(?i:cmudict)\W+(Major Version: )?0\.", data[:200]) and b"\xc3" not in data
     return decode(data, path, "latin-1" if latin else None)
 

@@ -1,5 +1,6 @@
 """The `features` of MFA's metadata, with `lda.mat`."""
 
+import reprlib
 from collections.abc import Mapping
 from dataclasses import fields, replace
 from pathlib import Path
@@ -50,7 +51,7 @@ def read_features(features: Mapping[str, Any], meta_file: Path, dimension: int) 
     lda = meta_file.with_name("lda.mat")
     matrix = read_matrix(lda) if lda.exists() else None
     if (kind := features.get("feature_type", features.get("type", "mfcc"))) != "mfcc":
-        raise InputError(meta_file, f"names {str(kind)[:20]!r} features, and MFA computes only mfcc")
+        raise InputError(meta_file, f"names {reprlib.repr(kind)} features, and MFA computes only mfcc")
     if quoted := [name for name, value in features.items() if isinstance(value, str) and value.lower() == "false"]:
         raise InputError(meta_file, f"has the text 'false' for {quoted[0]}, which MFA takes as true; remove the quotes")
     try:

@@ -108,18 +108,9 @@ def _refuse_unfit_units(units: Units) -> None:
 
 
 def _read_yaml(path: Path) -> dict[str, Any]:
-    import yaml
+    from asrmap.formats.plain_yaml import parse_yaml
 
-    class Loader(yaml.SafeLoader):
-        """Python objects, which some releases saved, are read as nothing."""
-
-    Loader.add_multi_constructor("tag:yaml.org,2002:python/", lambda *_: None)
-    try:
-        meta = yaml.load(read_text(path), Loader)
-    except (yaml.YAMLError, RecursionError, ValueError) as error:
-        mark = getattr(error, "problem_mark", None)
-        raise InputError(path, "is cut off or is not YAML; copy it again", mark and mark.line + 1) from None
-    return meta if isinstance(meta, dict) else {}
+    return parse_yaml(read_text(path), path)
 
 
 def _units(meta: Mapping[str, Any], meta_file: Path, topologies: Sequence[Topology | None]) -> Units:
