@@ -8,6 +8,8 @@ from typing import Literal
 from asrmap.commands.evaluation import Comparison, HeldOut, training_fit
 from asrmap.commands.inputs import check_failures, check_share, lexicon_for, list_problems
 from asrmap.commands.mapping_outputs import describe_written
+from asrmap.commands.model_outputs import format_for, model_directory
+from asrmap.commands.options import checked
 from asrmap.corpus.corpus import Failure
 from asrmap.corpus.passes import parallel
 from asrmap.errors import UsageError
@@ -15,7 +17,6 @@ from asrmap.formats.corpora import read_corpus
 from asrmap.formats.kaldi.tables import matrix_writer
 from asrmap.formats.lexicons import read_lexicon
 from asrmap.formats.models import ModelFormat, format_of, read_model, write_model
-from asrmap.formats.output import result_directory
 from asrmap.gmm.statistics import Priors
 from asrmap.hmm.model import AcousticModel
 from asrmap.training.adaptation import OFF, Adaptation, adapt_model
@@ -38,9 +39,11 @@ class Trained:
     failures: list[Failure]
 
     def __str__(self) -> str:
-        return f"{describe_written(self.model, self.format, self.out)}\n{self.held_out or training_fit(self.log_likelihood)}"
+        fit = self.held_out or training_fit(self.log_likelihood)
+        return f"{describe_written(self.model, self.format, self.out)}\n{fit}"
 
 
+@checked
 def adapt(
     model: str | Path,
     corpus: str | Path,
@@ -67,7 +70,7 @@ def adapt(
         model: A Kaldi, HTK or MFA model, or builtin:NAME.
         corpus: A Kaldi data directory, or a folder of audio with transcripts.
         lexicon: Pronunciations in the model's phones, or in another spelling of the same sounds.
-        out: The folder to write.
+        out: The folder to write, or a zip for MFA if the name ends in .zip.
         method: map: each Gaussian from its own frames. mllr: a transform of the means for each regression class.
             all: mllr, shifts for each phone and state, then map. fmllr: a transform of each speaker's features,
             written to trans.ark, and then all of those, which gives a speaker-adapted model.
@@ -84,25 +87,26 @@ def adapt(
     """
     check_share(max_failed)
     settings = _settings(method, parse_parameters(update), tau, classes, iterations)
-    with result_directory(out, force=force, names=("final.mdl", "hmmdefs")) as folder, parallel(nj):
+    format = format_for(out, format)
+    with model_directory(out, force=force, names=("final.mdl", "hmmdefs")) as folder, parallel(nj):
         before, utterances = read_model(model), read_corpus(corpus)
         entries, format = lexicon_for(before, read_lexicon(lexicon), phone_table), format or format_of(before)
         transcripts = transcripts_of(words_of(utterances, entries), entries, before.units, max_failed)
         speech = Speech.load(utterances, transcripts, before.front_end)
-        check_failures(speech.unreadable, utterances, max_failed, out)
-        held_out = HeldOut.load(dev, before, entries, speech, max_failed, out) if dev else None
+        check_failures(speech.unreadable, utterances, max_failed)
+        held_out = HeldOut.load(dev, before, entries, speech, max_failed) if dev else None
 
         start = replace(before, unadapted=before.speaker_independent.bank) if method == "fmllr" else before
         after, speech = adapt_model(start, speech, settings)
         speech = speech.by_speaker().changed(partial(align_shard, after))
-        check_failures(speech.failures, utterances, max_failed, out)
+        check_failures(speech.failures, utterances, max_failed)
         write_model(after, folder, format, lexicon=entries)
         if transforms := {item.speaker: item.transform for item in speech if item.transform is not None}:
             with matrix_writer(f"ark:{folder / 'trans.ark'}") as write:
                 for speaker in sorted(transforms, key=str.encode):
                     write(speaker, transforms[speaker])
         list_problems(folder, utterances, speech.failures, transcripts.missing)
-        comparison = held_out and held_out.compare(before, after, "not adapted")
+        comparison = held_out.compare(before, after, "not adapted") if held_out else None
     return Trained(Path(out), format, after, speech.log_likelihood, comparison, speech.failures)
 
 

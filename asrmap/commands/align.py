@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from asrmap.arrays import Ints
 from asrmap.commands.inputs import check_failures, list_problems, transcripts_for
+from asrmap.commands.options import checked
 from asrmap.corpus.corpus import Corpus, Failure
 from asrmap.corpus.labels import Labels
 from asrmap.corpus.passes import map_shards, parallel
@@ -45,6 +46,7 @@ class _Found(NamedTuple):
     transition_ids: Ints | None
 
 
+@checked
 def align(
     model: str | Path,
     corpus: str | Path,
@@ -102,7 +104,7 @@ def align(
                     result.frames += found.frames
                     result.log_likelihood += found.log_likelihood
                 kept += aligned if mlf or ali else []
-        check_failures(result.failures, speech, max_failed, out)
+        check_failures(result.failures, speech, max_failed)
         list_problems(folder, speech, result.failures, transcripts.missing)
         kept.sort(key=lambda found: found.labels.id.encode())
         if mlf:

@@ -11,12 +11,13 @@ from asrmap.commands.evaluation import Comparison, HeldOut, training_fit
 from asrmap.commands.inputs import check_failures, list_problems
 from asrmap.commands.mapping_inputs import MODEL_FILES, prepare
 from asrmap.commands.mapping_outputs import Built, note_unserved, write_built
+from asrmap.commands.model_outputs import format_for, model_directory, see_report
+from asrmap.commands.options import checked
 from asrmap.corpus.corpus import Failure
 from asrmap.corpus.passes import parallel
 from asrmap.errors import some
 from asrmap.formats.mappings import read_mapping, write_graphml
 from asrmap.formats.models import ModelFormat
-from asrmap.formats.output import result_directory
 from asrmap.mapping.assembly import Assembly, assemble_model
 from asrmap.mapping.bootstrap import Settings, estimate_mapping, finished_model, seed_mapping
 from asrmap.mapping.confusion import Level
@@ -49,9 +50,10 @@ class Bootstrapped(Built):
         return f"{listing}{self.held_out or training_fit(self.log_likelihood)}"
 
     def __str__(self) -> str:
-        return f"{super().__str__()}\n{self.findings}\nSee {self.out / 'report.html'}."
+        return f"{super().__str__()}\n{self.findings}\n{see_report(self.out)}"
 
 
+@checked
 def bootstrap(
     corpus: str | Path,
     lexicon: str | Path,
@@ -87,7 +89,7 @@ def bootstrap(
     Args:
         corpus: A Kaldi data directory, or a folder of audio with transcripts.
         lexicon: In IPA, X-SAMPA, CMUdict or BEEP phones; or a Kaldi lang directory, whose phone ids are kept.
-        out: The folder to write.
+        out: The folder to write, or a zip for MFA if the name ends in .zip.
         source: [NAME=]MODEL to borrow from; repeat it for several. By default, builtin:multilingual.
         format: The toolkit to write for. By default, that of the first source.
         dev: A corpus of held-out speech, on which to report the error rate before and after.
@@ -98,7 +100,7 @@ def bootstrap(
         level: Map whole phones, or each of their states.
         criterion: 1: the most frames in common. 2: the same, for the source's share. 3: each source used once.
             soft: mixture weights by EM.
-        n_best: How many sources each state takes. By default 3, or 6 with the soft criterion.
+        n_best: How many sources each state takes. By default 3, or 8 with the soft criterion.
         max_distance: The phonetic constraint: how much less alike than the nearest a source may be (0 to 2).
         no_adapt: Leave the sources' Gaussians exactly as they are.
         no_normalise: Do not move the sources towards the recordings before mapping.
@@ -115,9 +117,10 @@ def bootstrap(
     choice, assembly = Choice(criterion, n_best, max_distance), Assembly(max_states, max_gaussians, top_gaussians)
     adaptation = None if no_adapt else Adaptation()
     settings = Settings(level, choice, assembly, adaptation, iterations, compete, not no_normalise)
-    with result_directory(out, force=force, names=MODEL_FILES) as folder, parallel(nj):
+    format = format_for(out, format)
+    with model_directory(out, force=force, names=MODEL_FILES) as folder, parallel(nj):
         job = prepare(
-            corpus, lexicon, out, source=source, format=format, front_end=front_end, exact=no_adapt,
+            corpus, lexicon, source=source, format=format, front_end=front_end, exact=no_adapt,
             max_states=max_states, alignments=alignments, phone_table=phone_table,
             strict=not (alignments or mapping), max_failed=max_failed,
         )  # fmt: skip
@@ -126,10 +129,10 @@ def bootstrap(
         before = held_out = None
         if dev:
             before = assemble_model(target, sources, seed_mapping(target, sources, Choice()).weights, assembly)
-            held_out = HeldOut.load(dev, before, target.lexicon, job.speech, max_failed, out)
+            held_out = HeldOut.load(dev, before, target.lexicon, job.speech, max_failed)
 
         estimate = estimate_mapping(target, sources, job.speech, settings, labels=job.labels, fixed=fixed)
-        check_failures(estimate.speech.failures, job.corpus, max_failed, out)
+        check_failures(estimate.speech.failures, job.corpus, max_failed)
         note_unserved(estimate.mapping)
         model, speech = finished_model(target, sources, estimate, settings)
         seen = np.bincount(np.concatenate([path.states for path in speech.paths]), minlength=model.state_count)
@@ -141,7 +144,7 @@ def bootstrap(
                 frames[place.phone] += int(count)
         built = write_built(model, estimate.mapping, target, job.format, folder, out)
         list_problems(folder, job.corpus, speech.failures, job.transcripts.missing)
-        comparison = held_out and held_out.compare(before, model, "phonology alone")
+        comparison = held_out.compare(before, model, "phonology alone") if held_out else None
         result = Bootstrapped(
             **vars(built), phone_frames=dict(frames), log_likelihood=speech.log_likelihood, held_out=comparison,
             failures=speech.failures, missing_words=job.transcripts.missing,

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from asrmap.arrays import Floats
+from asrmap.commands.options import checked
 from asrmap.corpus.corpus import Utterance
 from asrmap.errors import InputError, UtteranceError
 from asrmap.formats.corpora import read_corpus
@@ -31,6 +32,7 @@ class CheckedFeatures:
         return f"The stored features match: {self.utterances} utterances, within {self.difference:.3f} deviations."
 
 
+@checked
 def check_features(corpus: str | Path, config: str | Path) -> CheckedFeatures:
     """Check that a data directory's feats.scp was made with a configuration, by computing some of it again.
 

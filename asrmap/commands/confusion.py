@@ -5,6 +5,7 @@ from pathlib import Path
 
 from asrmap.commands.inputs import check_failures, list_problems
 from asrmap.commands.mapping_inputs import prepare
+from asrmap.commands.options import checked
 from asrmap.corpus.passes import parallel
 from asrmap.formats.mappings import write_confusion
 from asrmap.formats.output import result_directory
@@ -25,6 +26,7 @@ class Counted:
         return f"Wrote {self.out}: {frames:.0f} frames, between {rows} target states and {columns} source states."
 
 
+@checked
 def confusion(
     corpus: str | Path,
     lexicon: str | Path,
@@ -65,12 +67,12 @@ def confusion(
     settings = Settings(level, iterations=iterations, compete=compete, normalise=not no_normalise)
     with result_directory(out, force=force, names=["confusion.tsv"]) as folder, parallel(nj):
         job = prepare(
-            corpus, lexicon, out, source=source, format=None, front_end=None, exact=False,
+            corpus, lexicon, source=source, format=None, front_end=None, exact=False,
             max_states=Assembly.max_states, alignments=alignments, phone_table=phone_table, strict=not alignments,
             max_failed=max_failed,
         )  # fmt: skip
         estimate = estimate_mapping(job.target, job.sources, job.speech, settings, labels=job.labels, both_counts=True)
-        check_failures(estimate.speech.failures, job.corpus, max_failed, out)
+        check_failures(estimate.speech.failures, job.corpus, max_failed)
         list_problems(folder, job.corpus, estimate.speech.failures, job.transcripts.missing)
         write_confusion(estimate.confusion, folder)
     return Counted(Path(out), estimate.confusion)

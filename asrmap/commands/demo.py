@@ -4,12 +4,14 @@ import logging
 from pathlib import Path
 
 from asrmap.commands.bootstrap import Bootstrapped, bootstrap
+from asrmap.commands.options import checked
 
 logger = logging.getLogger(__name__)
 
 DATA = Path(__file__).parents[1] / "demo_data"
 
 
+@checked
 def demo(out: str | Path, *, nj: int | None = None, force: bool = False) -> Bootstrapped:
     """Bootstrap Swahili from two minutes of synthetic speech, and report error rates on other voices.
 

@@ -32,13 +32,13 @@ class HeldOut:
 
     @staticmethod
     def load(
-        path: str | Path, model: AcousticModel, lexicon: Lexicon, training: Speech, max_failed: float, out: str | Path
+        path: str | Path, model: AcousticModel, lexicon: Lexicon, training: Speech, max_failed: float
     ) -> "HeldOut":
         """The lexicon must be in the model's phones. A large one is cut down to the words of the two corpora."""
         corpus = read_corpus(path)
         words = words_of(corpus, lexicon)
         speech = Speech.load(corpus, transcripts_of(words, lexicon, model.units, max_failed), model.front_end)
-        check_failures(speech.unreadable, corpus, max_failed, out)
+        check_failures(speech.unreadable, corpus, max_failed)
         if len(lexicon.entries) > MAX_LOOP_WORDS:
             lexicon = lexicon.only(word for part in (speech, training) for item in part for word in item.words)
         known = {(item.id, item.duration) for item in training}
@@ -52,7 +52,7 @@ class HeldOut:
 
     def compare(self, before: AcousticModel | None, after: AcousticModel, before_is: str) -> "Comparison":
         counts = len(self.speech), self.also_trained_on, len(self.speech.unreadable), len(self.lexicon.entries)
-        return Comparison(before and self.fit(before), self.fit(after), before_is, *counts)
+        return Comparison(self.fit(before) if before else None, self.fit(after), before_is, *counts)
 
 
 @dataclass(frozen=True)

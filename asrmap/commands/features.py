@@ -8,6 +8,8 @@ from functools import partial
 from pathlib import Path
 
 from asrmap.arrays import Floats
+from asrmap.commands.inputs import check_share
+from asrmap.commands.options import checked
 from asrmap.corpus.corpus import Corpus, Failure
 from asrmap.corpus.passes import analyse, corpus_shards, map_shards, parallel
 from asrmap.errors import AsrmapError, UsageError
@@ -38,6 +40,7 @@ class WrittenFeatures:
         return f"{self.utterances} utterances, {self.frames} frames of {self.dimension} values{failed}"
 
 
+@checked
 def features(
     model: str | Path,
     corpus: str | Path,
@@ -62,8 +65,7 @@ def features(
         nj: How many jobs to run at once. By default, one for each core.
         force: Replace files that are there already.
     """
-    if not 0 <= max_failed <= 1:
-        raise UsageError(f"--max-failed is a share from 0 to 1, not {max_failed:g}")
+    check_share(max_failed)
     for_htk = wspecifier.startswith(_HTK)
     streamed = not for_htk and any(map(is_stream, parse_specifier(wspecifier, writing=True).target.split(",", 1)))
     acoustic, speech = read_model(model), read_corpus(corpus)

@@ -8,16 +8,17 @@ from pathlib import Path
 from typing import NamedTuple, get_args
 
 from asrmap.commands.inputs import check_failures, check_share, lexicon_for, list_problems
-from asrmap.commands.mapping_inputs import _on_one_front_end
+from asrmap.commands.mapping_inputs import on_one_front_end
 from asrmap.commands.mapping_outputs import describe_written
 from asrmap.commands.model_distance import read_pair, reduced
+from asrmap.commands.model_outputs import format_for, model_directory, see_report
+from asrmap.commands.options import checked
 from asrmap.corpus.corpus import Failure
 from asrmap.corpus.passes import parallel
 from asrmap.errors import AsrmapError, InputError, UsageError, some
 from asrmap.formats.corpora import read_corpus
 from asrmap.formats.lexicons import read_lexicon
 from asrmap.formats.models import ModelFormat, format_of, write_model
-from asrmap.formats.output import result_directory
 from asrmap.formats.spreadsheet import write_table
 from asrmap.fusion.classes import MIN_OCCURRENCES, Clipping, PhoneClass, Settings, Verdict
 from asrmap.fusion.comparison import Distances
@@ -27,11 +28,12 @@ from asrmap.fusion.substitution import Contest
 from asrmap.gmm.distances import DEFAULT_MEASURE, Measure
 from asrmap.hmm.model import AcousticModel
 from asrmap.phonetics.lexicon import Lexicon
+from asrmap.report.fusion import write_fusion_report
 from asrmap.training.speech import MAX_FAILED
 
 logger = logging.getLogger(__name__)
 
-FILES = ("final.mdl", "hmmdefs", "lexicon.txt", "fusion.tsv")
+FILES = ("final.mdl", "hmmdefs", "lexicon.txt", "fusion.tsv", "report.html")
 COLUMNS = ("phone", "class", "occurrences", "candidate", "distance", "probability", "kept_probability")
 
 
@@ -85,9 +87,10 @@ class Fusion:
             f"Fused against side by side: {fused.phones} phones against {mixed.phones}, "
             f"{fused.gaussians} Gaussians against {mixed.gaussians} ({self.saving:.1f} % fewer)."
         )
-        return "\n".join(lines)
+        return "\n".join([*lines, see_report(self.out)])
 
 
+@checked
 def fuse(
     base: str | Path,
     other: str | Path,
@@ -118,7 +121,7 @@ def fuse(
     """Fuse the models of two accents into one small monophone model, with one lexicon for both.
 
     Each phone of the other accent is kept (isolated), merged into base phones (fused) or replaced by one (alternative),
-    by how often one base phone can stand in for it. OUT/fusion.tsv has the evidence.
+    by how often one base phone can stand in for it. OUT/report.html shows the evidence.
 
     Example: asrmap fuse exp/american exp/british data/british beep.txt exp/fused --base-lexicon cmudict.dict
 
@@ -127,7 +130,7 @@ def fuse(
         other: The other accent's model.
         corpus: Transcribed speech in the other accent.
         lexicon: The other accent's lexicon.
-        out: The folder to write.
+        out: The folder to write, or a zip for MFA if the name ends in .zip.
         base_lexicon: The base accent's lexicon.
         measure: The distance by which candidates are chosen.
         candidates: How many of the nearest base phones compete for each phone (N).
@@ -152,17 +155,18 @@ def fuse(
     check_share(max_failed)
     if not re.fullmatch(r"_?[a-z]+", suffix):
         raise UsageError(f"--suffix {suffix}: use small letters as in _uk, which no toolkit reads as anything else")
-    with result_directory(out, force=force, names=FILES) as folder, parallel(nj):
+    format = format_for(out, format)
+    with model_directory(out, force=force, names=FILES) as folder, parallel(nj):
         (first, second), utterances = read_pair(base, other), read_corpus(corpus)
         format = format or format_of(first)
         ours, theirs = _fitted(first, base_lexicon, base_phone_table), _fitted(second, lexicon, phone_table)
         models = {"the base": reduced(first, base), "the other model": reduced(second, other)}
-        first, second = _on_one_front_end(models, utterances, format, None).values()
+        first, second = on_one_front_end(models, utterances, format, None).values()
         accents = Accents(first, second, suffix)
 
         contest = Contest.of(accents, utterances, theirs, measure=measure, max_failed=max_failed)
         failures = contest.speech.failures
-        check_failures(failures, utterances, max_failed, out)
+        check_failures(failures, utterances, max_failed)
         verdicts = contest.verdicts(settings)
         if rare := [f"{one.phone} ({one.occurrences})" for one in verdicts if one.occurrences < MIN_OCCURRENCES]:
             logger.warning("Kept as isolated, as the speech has too few of them to judge: %s", some(rare, 20))
@@ -173,7 +177,11 @@ def fuse(
         write_model(model, folder, format, lexicon=entries)
         write_table(folder / "fusion.tsv", COLUMNS, _rows(verdicts))
         list_problems(folder, utterances, failures, contest.missing)
-    sizes = {name: Size.of(stage) for name, stage in stages.items()}
+        sizes = {name: Size.of(stage) for name, stage in stages.items()}
+        write_fusion_report(
+            folder / "report.html", verdicts, contest.distances, settings, contest.speech, theirs,
+            sizes=sizes, mixed=mixed, missing_words=contest.missing,
+        )  # fmt: skip
     return Fusion(Path(out), format, model, entries, mixed, settings, verdicts, contest.distances, sizes, failures)
 
 

@@ -1,33 +1,40 @@
 """What the commands that take a model, a corpus and a lexicon have in common."""
 
 import logging
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 from asrmap.corpus.corpus import Corpus, Failure, TooManyFailuresError
 from asrmap.errors import UsageError, some
+from asrmap.formats.kaldi.fitting import tee_phones
 from asrmap.formats.lexicons import read_phone_table
 from asrmap.formats.output import write_failures
 from asrmap.formats.spreadsheet import write_table
 from asrmap.hmm.model import AcousticModel
 from asrmap.phonetics.lexicon import Lexicon
 from asrmap.phonetics.matching import fit_lexicon
+from asrmap.phonetics.pauses import without_word_pauses
 from asrmap.training.speech import Transcripts, transcripts_of, words_of
 
 logger = logging.getLogger(__name__)
 
 
 def phone_table_at(path: str | Path | None) -> dict[str, str]:
-    return {} if path is None else read_phone_table(path)
+    """Each phone in both forms of its accents, as the lexicon may have been saved with either."""
+    table = {} if path is None else read_phone_table(path)
+    return {unicodedata.normalize(form, phone): table[phone] for phone in table for form in ("NFC", "NFD")} | table
 
 
 def lexicon_for(
     model: AcousticModel, lexicon: Lexicon, phone_table: str | Path | None, words: set[str] | None = None
 ) -> Lexicon:
     """The lexicon, or some words of it, in the model's phones."""
-    table = phone_table_at(phone_table)
-    return fit_lexicon(lexicon, model.units.phones, model_ipa=model.ipa, table=table, words=words)
+    table, units = phone_table_at(phone_table), model.units
+    if units.silence and not any(phone.lower() == "sp" for phone in tee_phones(model)):
+        lexicon = without_word_pauses(lexicon, silence=units.silence)
+    return fit_lexicon(lexicon, units.phones, model_ipa=model.ipa, table=table, words=words)
 
 
 def transcripts_for(
@@ -45,7 +52,7 @@ def check_share(max_failed: float) -> None:
         raise UsageError(f"--max-failed is a share from 0 to 1, not {max_failed:g}")
 
 
-def check_failures(failures: Sequence[Failure], corpus: Corpus, max_failed: float, out: str | Path) -> None:
+def check_failures(failures: Sequence[Failure], corpus: Corpus, max_failed: float) -> None:
     """Refuse a run in which too many utterances failed. `result_directory` then lists them."""
     total = len(corpus) + len(corpus.failures)
     if len(failures) > max_failed * total or len(failures) >= total:

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from asrmap.commands.options import checked
 from asrmap.errors import InputError, some
 from asrmap.formats.lexicons import read_lexicon, read_phone_table
 from asrmap.phonetics.conversion import Respelling
@@ -60,6 +61,7 @@ def transcripts_of(corpus: str | Path) -> list[str]:
     return texts
 
 
+@checked
 def check_lexicon(
     lexicon: str | Path,
     *,

@@ -4,6 +4,7 @@ import logging
 from dataclasses import dataclass
 from pathlib import Path
 
+from asrmap.commands.options import checked
 from asrmap.errors import UsageError
 from asrmap.formats.lexicons import LexiconFormat, read_lexicon, read_phone_table, write_lexicon
 from asrmap.formats.lexicons.writing import losses
@@ -37,6 +38,7 @@ def save_lexicon(lexicon: Lexicon, out: str | Path, format: LexiconFormat | None
     return WrittenLexicon(lexicon, Path(out))
 
 
+@checked
 def convert_lexicon(
     lexicon: str | Path,
     out: str | Path,

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from asrmap.commands.options import checked
 from asrmap.errors import some
 from asrmap.formats.lexicons import read_lexicon
 from asrmap.formats.output import result_file
@@ -29,6 +30,7 @@ class LexiconDiff:
         return "\n".join(lines + ["{:8}{:8}{:>7}{:>7}  {}".format(*row) for row in ([_COLUMNS, *rows] if rows else [])])
 
 
+@checked
 def diff_lexicons(
     first: str | Path, second: str | Path, out: str | Path | None = None, *, top: int = 20, force: bool = False
 ) -> LexiconDiff:

@@ -4,6 +4,7 @@ import logging
 from pathlib import Path
 
 from asrmap.commands.lexicon_convert import WrittenLexicon, save_lexicon
+from asrmap.commands.options import checked
 from asrmap.errors import UsageError, some
 from asrmap.formats.lexicons import LexiconFormat, read_lexicon
 from asrmap.phonetics.conversion import respelling
@@ -16,6 +17,7 @@ from asrmap.phonetics.spelling import lower
 log = logging.getLogger(__name__)
 
 
+@checked
 def merge_lexicons(
     *files: str | Path, only_new: bool = False, format: LexiconFormat | None = None, force: bool = False
 ) -> WrittenLexicon:

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from asrmap.commands.lexicon_convert import WrittenLexicon, save_lexicon
+from asrmap.commands.options import checked
 from asrmap.errors import InputError, UsageError, some
 from asrmap.formats.lexicons import LexiconFormat, read_lexicon
 from asrmap.formats.lexicons.mappings import read_choices, write_mfa_mapping
@@ -15,6 +16,7 @@ from asrmap.phonetics.remapping import for_lexicon, remap
 log = logging.getLogger(__name__)
 
 
+@checked
 def remap_lexicon(
     lexicon: str | Path,
     mapping: str | Path,

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from asrmap.commands.lexicon_check import transcripts_of
 from asrmap.commands.lexicon_convert import WrittenLexicon, save_lexicon
+from asrmap.commands.options import checked
 from asrmap.errors import InputError, some
 from asrmap.formats.lexicons import LexiconFormat
 from asrmap.formats.lexicons.tables import read_pairs
@@ -15,6 +16,7 @@ from asrmap.phonetics.lexicon import Lexicon, Pronunciation
 log = logging.getLogger(__name__)
 
 
+@checked
 def spell_lexicon(
     corpus: str | Path,
     letters: str | Path,

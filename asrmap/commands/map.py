@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from asrmap.commands.mapping_outputs import note_unserved
+from asrmap.commands.options import checked
 from asrmap.errors import some
 from asrmap.formats.mappings import read_confusion, write_graphml, write_mapping
 from asrmap.formats.output import result_file
@@ -16,13 +17,14 @@ class Mapped:
     mapping: PlaceMapping
 
     def __str__(self) -> str:
-        places = zip(self.mapping.targets, self.mapping.counts.any(axis=1), strict=True)
+        places = zip(self.mapping.targets, self.mapping.counts.sum(axis=1), strict=True)
         unseen = [place for place, seen in places if place.speech and not seen]
         listing = f"\nWith no frames, so mapped by phonology: {some(unseen, 30)}." if unseen else ""
         pairs = int((self.mapping.weights > 0).sum())
         return f"Wrote {self.out}: {pairs} sources for {len(self.mapping.targets)} target states.{listing}"
 
 
+@checked
 def map_phones(
     confusion: str | Path,
     mapping: str | Path,
@@ -42,7 +44,7 @@ def map_phones(
         mapping: The table to write.
         criterion: 1: the most frames in common. 2: the same, for the source's share. 3: each source used once.
             soft: mixture weights by EM.
-        n_best: How many sources each state takes. By default 3, or 6 with the soft criterion.
+        n_best: How many sources each state takes. By default 3, or 8 with the soft criterion.
         max_distance: The phonetic constraint: how much less alike than the nearest a source may be (0 to 2).
         graphml: Also write the mapping as a graph, beside the table and with the ending .graphml.
         force: Replace the table if it exists.

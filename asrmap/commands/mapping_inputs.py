@@ -9,7 +9,7 @@ from pathlib import Path
 from asrmap.commands.inputs import check_failures, check_share, phone_table_at
 from asrmap.corpus.corpus import Corpus
 from asrmap.corpus.labels import Labels
-from asrmap.errors import UsageError
+from asrmap.errors import UsageError, some
 from asrmap.formats.corpora import read_corpus
 from asrmap.formats.front_ends import read_wanted_front_end
 from asrmap.formats.kaldi.lang import is_lang, read_lang
@@ -17,7 +17,9 @@ from asrmap.formats.labels import read_labels
 from asrmap.formats.lexicons import read_lexicon
 from asrmap.formats.models import BUILTIN, ModelFormat, format_of, read_model
 from asrmap.hmm.model import AcousticModel
+from asrmap.hmm.units import SILENCE
 from asrmap.mapping.inventory import Sources, Target, new_units
+from asrmap.phonetics.pauses import without_word_pauses
 from asrmap.phonetics.phone_sets import to_ipa
 from asrmap.training.crossing import Wanted, cross, for_toolkit, onto
 from asrmap.training.flat_start import Topologies
@@ -61,9 +63,7 @@ def read_target(
         lang = read_lang(lexicon)
         entries, units, topologies = lang.lexicon, lang.units, lang.topologies
     else:
-        entries = read_lexicon(lexicon)
-        if "sp" in entries.phones and all(said.phones != ("sp",) for _, said in entries.pairs()):
-            entries = entries.with_phones({"sp": ()})  # HTK's pause after each word, where silence may come anyway
+        entries = without_word_pauses(read_lexicon(lexicon), silence=SILENCE)
         units, topologies = new_units(entries, positional=positional)
     if not units.speech_phones:
         raise UsageError(f"{lexicon} has no speech phones; a line of a lexicon is a word and then its phones")
@@ -96,7 +96,6 @@ class Job:
 def prepare(
     corpus: str | Path,
     lexicon: str | Path,
-    out: str | Path,
     *,
     source: SourceSpecs,
     format: ModelFormat | None,
@@ -120,9 +119,9 @@ def prepare(
     target = read_target(lexicon, phone_table, positional=positional, strict=strict)
     transcripts = transcripts_of(words_of(utterances, target.lexicon), target.lexicon, target.units, max_failed)
     labels = read_labels(alignments, utterances) if alignments else None
-    sources = Sources(models if exact else _on_one_front_end(models, utterances, format, wanted))
+    sources = Sources(models if exact else on_one_front_end(models, utterances, format, wanted))
     speech = Speech.load(utterances, transcripts, sources.front_end)
-    check_failures(speech.unreadable, utterances, max_failed, out)
+    check_failures(speech.unreadable, utterances, max_failed)
     return Job(target, sources, format, utterances, transcripts, speech, labels)
 
 
@@ -134,7 +133,7 @@ def _is_narrowband(corpus: Corpus, wanted: Wanted | None) -> bool:
     return 2 * sum(rate <= NARROWBAND_RATE for rate in rates) > len(rates)
 
 
-def _on_one_front_end(
+def on_one_front_end(
     models: dict[str, AcousticModel], corpus: Corpus, format: ModelFormat, wanted: Wanted | None
 ) -> dict[str, AcousticModel]:
     """That which was asked for; or else the first source's, if the toolkit that is written for can compute it."""
@@ -144,6 +143,6 @@ def _on_one_front_end(
     crossed |= {name: cross(model, next(iter(crossed.values())).front_end, corpus) for name, model in rest}
     for name, model in models.items():
         if crossed[name].front_end is not model.front_end:
-            differences = "; ".join(model.front_end.differences(crossed[name].front_end))
-            logger.info("Carried %s to another front end (%s)", name, differences)
+            changed = (one.partition(":")[0] for one in model.front_end.differences(crossed[name].front_end))
+            logger.info("Carried %s to another front end, with a change of %s", name, some(changed) or "name only")
     return crossed

@@ -1,17 +1,15 @@
 """asrmap model convert"""
 
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from asrmap.commands.model_outputs import model_directory
+from asrmap.commands.options import checked
 from asrmap.errors import UsageError, some
 from asrmap.formats.kaldi.fitting import tee_phones
 from asrmap.formats.lexicons import read_lexicon
-from asrmap.formats.mfa.archive import write_zip
 from asrmap.formats.models import ModelFormat, format_of, read_model, write_model
-from asrmap.formats.output import result_directory, result_file
 from asrmap.hmm.model import AcousticModel
 from asrmap.signal.kaldi_features import KaldiAnalysis
 
@@ -34,6 +32,7 @@ class Conversion:
         return "\n".join([head, *self.notes])
 
 
+@checked
 def convert_model(
     model: str | Path,
     out: str | Path,
@@ -65,7 +64,7 @@ def convert_model(
     """
     if front_end and not corpus:
         raise UsageError("--front-end needs --corpus: audio on which to compute both kinds of features")
-    with _staging(Path(out), force) as folder:
+    with model_directory(out, force=force) as folder:
         loaded = read_model(model)
         changed = _crossed(loaded, format, corpus, front_end) if corpus else loaded
         if max_gaussians is not None and max_gaussians < changed.gaussian_count:
@@ -85,17 +84,6 @@ def _crossed(model: AcousticModel, format: ModelFormat, corpus: str | Path, spec
     wanted = read_wanted_front_end(spec) if spec else for_toolkit(model.front_end, format)
     with parallel():
         return onto(model, wanted, read_corpus(corpus)) if wanted else model
-
-
-@contextmanager
-def _staging(out: Path, force: bool) -> Iterator[Path]:
-    if out.suffix.lower() != ".zip":
-        with result_directory(out, force=force) as folder:
-            yield folder
-        return
-    with result_file(out, force=force) as file, tempfile.TemporaryDirectory() as scratch:
-        yield Path(scratch)
-        write_zip(Path(scratch), file)
 
 
 def _notes(model: AcousticModel, format: ModelFormat) -> Iterator[str]:

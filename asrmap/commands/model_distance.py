@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from asrmap.commands.options import checked
 from asrmap.corpus.passes import parallel
 from asrmap.errors import AsrmapError, InputError
 from asrmap.formats.models import read_model
@@ -49,6 +50,7 @@ class Compared:
         return "\n".join(lines)
 
 
+@checked
 def model_distance(
     first: str | Path,
     second: str | Path,

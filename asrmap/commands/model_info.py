@@ -4,6 +4,7 @@ import json as json_text
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from asrmap.commands.options import checked
 from asrmap.formats.models import format_of, read_model
 from asrmap.hmm.model import AcousticModel
 from asrmap.hmm.tree import LEFT, RIGHT, Split, Table, walk
@@ -40,6 +41,7 @@ class ModelInfo:
         return "\n".join(f"{name.replace('_', ' '):17}{_shown(value)}" for name, value in facts.items())
 
 
+@checked
 def model_info(model: str | Path, *, json: bool = False) -> ModelInfo:
     """Describe a model: its size, its phones and the features that it needs.
 

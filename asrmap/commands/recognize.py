@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from asrmap.commands.inputs import check_failures, check_share, lexicon_for, list_problems
+from asrmap.commands.options import checked
 from asrmap.corpus.corpus import Corpus, Failure
 from asrmap.corpus.labels import Labels
 from asrmap.corpus.passes import corpus_shards, map_shards, parallel
@@ -36,6 +37,7 @@ class Recognised:
         return f"Recognised {len(self.hypotheses)} utterances{failed}.{rate}"
 
 
+@checked
 def recognize(
     model: str | Path,
     corpus: str | Path,
@@ -100,7 +102,7 @@ def recognize(
                     hypotheses[labels.id] = [word.label for word in heard]
                     phones.writelines(ctm_lines(labels.id, labels.phones))
                     words.writelines(ctm_lines(labels.id, heard if loop == "word" else ()))
-        check_failures(failures, speech, max_failed, out)
+        check_failures(failures, speech, max_failed)
         list_problems(folder, speech, failures, Counter(transcripts.missing))
         lines = (" ".join([key, *hypotheses[key]]) + "\n" for key in sorted(hypotheses, key=str.encode))
         (folder / "text").write_text("".join(lines), "utf-8")

@@ -8,13 +8,14 @@ from asrmap.commands.adapt import Trained
 from asrmap.commands.evaluation import HeldOut
 from asrmap.commands.inputs import check_failures, check_share, lexicon_for, list_problems
 from asrmap.commands.mapping_inputs import read_target
+from asrmap.commands.model_outputs import format_for, model_directory
+from asrmap.commands.options import checked
 from asrmap.corpus.passes import parallel
 from asrmap.errors import UsageError
 from asrmap.formats.corpora import read_corpus
 from asrmap.formats.front_ends import read_wanted_front_end
 from asrmap.formats.lexicons import read_lexicon
 from asrmap.formats.models import ModelFormat, format_of, read_model, write_model
-from asrmap.formats.output import result_directory
 from asrmap.signal.front_end import FrontEnd
 from asrmap.signal.htk_features import HtkAnalysis
 from asrmap.signal.kaldi_features import KaldiAnalysis
@@ -24,6 +25,7 @@ from asrmap.training.retraining import PARAMETERS, parse_parameters
 from asrmap.training.speech import MAX_FAILED, Speech, transcripts_of, words_of
 
 
+@checked
 def train(
     corpus: str | Path,
     lexicon: str | Path,
@@ -51,7 +53,7 @@ def train(
     Args:
         corpus: A Kaldi data directory, or a folder of audio with transcripts.
         lexicon: A lexicon or a Kaldi lang directory.
-        out: The folder to write.
+        out: The folder to write, or a zip for MFA if the name ends in .zip.
         seed_model: Start from this model, and not from nothing. Its tying is kept unless --context is given.
         context: Monophones, which a flat start gives by default, or tied-state triphones.
         lda: Train the triphones on spliced frames, with LDA and MLLT.
@@ -75,7 +77,8 @@ def train(
         raise UsageError("a seed model brings its own front end; leave out --front-end")
     if plan.parameters != set(PARAMETERS) and (plan.context or not seed_model):
         raise UsageError("--update is for retraining a --seed-model as it is tied; new states need every parameter")
-    with result_directory(out, force=force, names=("final.mdl", "hmmdefs")) as folder, parallel(nj):
+    format = format_for(out, format)
+    with model_directory(out, force=force, names=("final.mdl", "hmmdefs")) as folder, parallel(nj):
         utterances, seed = read_corpus(corpus), read_model(seed_model).speaker_independent if seed_model else None
         format = format or (format_of(seed) if seed else "kaldi")
         if seed:
@@ -87,15 +90,15 @@ def train(
             entries, units, features = target.lexicon, target.units, _flat_front_end(front_end, format)
         transcripts = transcripts_of(words_of(utterances, entries), entries, units, max_failed)
         speech = Speech.load(utterances, transcripts, features)
-        check_failures(speech.unreadable, utterances, max_failed, out)
+        check_failures(speech.unreadable, utterances, max_failed)
         start = seed or replace(flat_model(units, target.topologies, features, speech), ipa=target.ipa)
-        held_out = HeldOut.load(dev, start, entries, speech, max_failed, out) if dev else None
+        held_out = HeldOut.load(dev, start, entries, speech, max_failed) if dev else None
 
         model, speech = train_model(start, speech, plan, flat=seed is None)
-        check_failures(speech.failures, utterances, max_failed, out)
+        check_failures(speech.failures, utterances, max_failed)
         write_model(model, folder, format, lexicon=entries)
         list_problems(folder, utterances, speech.failures, transcripts.missing)
-        comparison = held_out and held_out.compare(seed, model, "the seed model")
+        comparison = held_out.compare(seed, model, "the seed model") if held_out else None
     return Trained(Path(out), format, model, speech.log_likelihood, comparison, speech.failures)
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import math
+import re
 import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
@@ -21,6 +22,7 @@ __all__ = ["ctm_lines", "file_name", "file_names", "read_ctm", "read_labels", "w
 logger = logging.getLogger(__name__)
 
 _ESCAPES = {code: f"%{code:02X}" for code in (*range(32), 127, *b'%/\\:*?"<>|')}
+_CTM_HEADING = re.compile(r"(?i)\S+\s+\S+\s+(start|begin|tbeg)\S*\s+(t?dur|len)\S*\s+\S")
 _LONGEST_NAME = 200  # bytes, which leaves room for a suffix
 
 
@@ -70,8 +72,8 @@ def read_ctm(path: Path) -> dict[tuple[str, str], list[Interval]]:
             if not (0 <= start < math.inf and 0 <= duration < math.inf):
                 raise ValueError
         except (ValueError, IndexError):
-            if not found and len(words) > 4 and words[2].lower().startswith(("start", "begin")):
-                continue  # a row of column names
+            if not found and _CTM_HEADING.match(line):
+                continue
             problem = f"expected a CTM line, `id channel start duration phone` in seconds, and found {line[:60]!r}"
             raise InputError(path, problem, number) from None
         found.setdefault((words[0], words[1]), []).append(Interval(label, start, round(start + duration, 9)))

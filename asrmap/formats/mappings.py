@@ -14,6 +14,7 @@ from asrmap.mapping.criteria import PlaceMapping
 from asrmap.mapping.inventory import Place
 from asrmap.mapping.phonology import overlaps
 from asrmap.phonetics.ipa import normalise
+from asrmap.phonetics.spelling import fold
 
 CONFUSION_FILE, KIND, VERSION = "confusion.npz", "confusion matrix", 1
 PLACE_COLUMNS = ("target_phone", "target_state", "source", "source_phone", "source_state")
@@ -92,21 +93,22 @@ def read_mapping(path: Path, targets: list[Place], sources: list[Place]) -> Plac
     weights, counts = np.zeros((2, len(targets), len(sources)))
     names = list(dict.fromkeys(place.source for place in sources))
     ours, theirs = _steps_of_phones(targets), _steps_of_phones(sources)
+    weighted = {(row["target_phone"], row["target_state"]) for row in rows if row["weight"]}
     for row in rows:
+        if not row["weight"] and (row["target_phone"], row["target_state"]) in weighted:
+            raise row.error(f"the weight is empty, and other rows give {row['target_phone']} weights; fill it in")
         weight = row.number("weight", 1.0)
         if weight < 0:
             raise row.error(f"the weight is {weight:g}; it must not be negative")
-        if row["source"] not in (*_EVERY, *names):
-            raise row.error(f"no source is called {row['source']!r} (only {some(names)}); give --source NAME=MODEL")
+        wanted = _sources_named(row, names)
         own = _find(ours[targets[0].source], row["target_phone"])
         if not own:
             raise row.error(f"the lexicon has no phone {row['target_phone']!r}; correct or delete the row")
         own = _at_state(row, "target_state", own)
         sequences = [
             found
-            for name in names
-            if row["source"] in (*_EVERY, name)
-            and all(found := [_find(theirs[name], phone) for phone in row["source_phone"].split() or [""]])
+            for name in wanted
+            if all(found := [_find(theirs[name], phone) for phone in row["source_phone"].split() or [""]])
         ]
         if not sequences:
             lack = "no source has the" if row["source"] in _EVERY else f"{row['source']} has no"
@@ -119,6 +121,15 @@ def read_mapping(path: Path, targets: list[Place], sources: list[Place]) -> Plac
             counts[np.ix_(own, columns)] += row.number("count", 0.0) * (shares > 0)
     totals = weights.sum(axis=1, keepdims=True)
     return PlaceMapping(targets, sources, weights / np.where(totals > 0, totals, 1), counts)
+
+
+def _sources_named(row: Row, names: list[str]) -> list[str]:
+    if (typed := row["source"]) in _EVERY:
+        return names
+    found = [typed] if typed in names else [name for name in names if fold(name) == fold(typed)]
+    if len(found) != 1:
+        raise row.error(f"no source is called {typed!r} (only {some(names)}); give --source NAME=MODEL")
+    return found
 
 
 def _steps_of_phones(places: list[Place]) -> dict[str, dict[str, list[int]]]:

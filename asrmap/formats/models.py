@@ -42,7 +42,10 @@ def read_model(spec: str | Path) -> AcousticModel:
 
     if is_htk_model(path):
         return read_htk_model(path)
-    found = sorted(str(each.parent) for each in path.glob("*/final.mdl")) if path.is_dir() else []
+    zips = sorted(file for file in path.glob("*.[zZ][iI][pP]") if file.is_file() and not file.name.startswith("."))
+    found = sorted(each.parent for each in path.glob("*/final.mdl")) or zips
+    if len(zips) == 1 and found == zips:
+        return read_model(zips[0])
     hint = f"did you mean {found[-1]}?" if found else "expected Kaldi's final.mdl, HTK's hmmdefs or an MFA zip"
     raise InputError(path, f"is not an acoustic model; {hint}")
 

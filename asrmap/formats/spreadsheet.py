@@ -3,9 +3,10 @@
 import csv
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from asrmap.errors import InputError
@@ -15,6 +16,9 @@ from asrmap.formats.text import read_text
 _FRAGILE = re.compile(r"""[=+\-@'"\s]|(0\d+|\d{12,}|\d+(e[+-]?\d+|([-/:.,]\d+)+|%)|true|false)$""", re.IGNORECASE)
 _SPREADSHEET_ERRORS = frozenset({"#NAME?", "#VALUE!", "#REF!", "#ERROR!"})
 _MOST_TITLE_ROWS = 50
+_TOTALS = ("total", "totals", "grandtotal", "sum")
+# The separators of thousands, where they cannot be a decimal mark: 1 250, 1,250.5, 1.250,5 and 1,250,000.
+_GROUPED = re.compile(r"-?\d{1,3}(?:( )\d{3}.*|([.,])\d{3}[.,]\d.*)")
 
 
 @dataclass(frozen=True)
@@ -33,8 +37,11 @@ class Row:
         text = self[column]
         if not text and default is not None:
             return default
+        digits = unicodedata.normalize("NFKC", text).removesuffix("%").replace("−", "-")
+        if grouped := _GROUPED.fullmatch(digits):
+            digits = digits.replace(grouped[1] or grouped[2], "")
         try:
-            value = float(text.removesuffix("%").replace(",", ".").replace("−", "-"))
+            value = float(digits.replace(",", "."))
         except ValueError:
             value = math.nan
         if not math.isfinite(value):
@@ -49,25 +56,38 @@ def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[objec
     """Write UTF-8 with tabs. Text that a spreadsheet would change gets an apostrophe in front; numbers do not."""
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
         writer = csv.writer(file, delimiter="\t", lineterminator="\n")
-        writer.writerow(header)
-        writer.writerows([f"'{c}" if isinstance(c, str) and _FRAGILE.match(c) else c for c in row] for row in rows)
+        for row in chain([header], rows):
+            writer.writerow([f"'{cell}" if isinstance(cell, str) and _FRAGILE.match(cell) else cell for cell in row])
 
 
 def read_table(path: Path, columns: Sequence[str], *, optional: Sequence[str] = ()) -> list[Row]:
     """The rows under the header that names `columns`, in any order and letter case.
 
     Tabs, semicolons or commas may part the cells. Cells of an `optional` column that is not there are empty.
+    A column `source` may be headed `source name`. A last row of totals is passed over.
     """
     lines = read_text(path).split("\n")
-    wanted = {_plain(column) for column in columns}
+    wanted, known = set(map(_plain, columns)), set(map(_plain, (*columns, *optional)))
     for delimiter in "\t;,|":
         records = _records(lines, delimiter)
         for line, cells in islice(records, _MOST_TITLE_ROWS):
-            if wanted <= set(header := [_plain(cell) for cell in cells]):
+            if wanted <= set(header := _header(cells, known)):
                 if twice := [name for name in (*columns, *optional) if header.count(_plain(name)) > 1]:
                     raise InputError(path, f"two columns are called {twice[0]!r}; rename one", line)
-                return list(_rows(path, records, header, (*columns, *optional)))
+                rows = list(_rows(path, records, header, (*columns, *optional)))
+                return rows[:-1] if rows and _is_total(rows[-1], columns) else rows
     raise InputError(path, f"has no header row with the columns {', '.join(columns)}, parted by tabs; add one")
+
+
+def _header(cells: list[str], known: set[str]) -> list[str]:
+    names = [_plain(cell) for cell in cells]
+    longer = {f"{name}name": name for name in known.difference(names)}
+    return [name if name in known else longer.get(name, name) for name in names]
+
+
+def _is_total(row: Row, needed: Sequence[str]) -> bool:
+    """A row that has all the cells that are needed is data, whatever they say."""
+    return any(_plain(cell) in _TOTALS for cell in row.cells.values()) and not all(row[name] for name in needed)
 
 
 def _rows(
@@ -78,7 +98,7 @@ def _rows(
             raise InputError(path, f"has {len(cells)} cells, and the header {len(header)}; remove the others", line)
         if lost := _SPREADSHEET_ERRORS.intersection(cells):
             raise InputError(path, f"a spreadsheet took a cell for a formula ({min(lost)}); type ' before it", line)
-        if any(cells) and [_plain(cell) for cell in cells] != header:
+        if any(cells) and _header(cells, set(header)) != header:
             named = dict(zip(header, cells, strict=False))
             yield Row(path, line, {column: _unprotected(named.get(_plain(column), "")) for column in columns})
 

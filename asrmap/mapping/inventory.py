@@ -15,7 +15,8 @@ from asrmap.hmm.monophones import unit_states
 from asrmap.hmm.topology import padded_rows
 from asrmap.hmm.units import Units
 from asrmap.phonetics.lexicon import Lexicon
-from asrmap.phonetics.phone_sets import is_speech, to_ipa
+from asrmap.phonetics.pauses import is_spoken_noise, noise_phones
+from asrmap.phonetics.phone_sets import to_ipa
 from asrmap.signal.front_end import FrontEnd
 from asrmap.training.flat_start import Topologies, default_topologies
 
@@ -64,7 +65,8 @@ class Target:
         units, places = self.units, []
         for phone, (unit, *_) in units.of_phone.items():
             steps = len(self.topologies[unit] or ())
-            if phone != units.unknown or phone == units.silence:
+            spoken_noise = phone == units.unknown or (phone in units.non_speech and is_spoken_noise(phone))
+            if not spoken_noise or phone == units.silence:
                 places += [Place(TARGET, phone, step, steps, phone not in units.non_speech) for step in range(steps)]
         return places
 
@@ -82,7 +84,7 @@ def new_units(lexicon: Lexicon, *, positional: bool) -> tuple[Units, Topologies]
     """Units for all the phones of a lexicon, with `sil` and `spn`. Its own names for pauses and noises stay."""
     own = [phone for phone in lexicon.phones if phone not in Units.for_phones([]).non_speech]
     units = Units.for_phones(own, positional=positional)
-    noises = [phone for phone in own if not is_speech(phone)]
+    noises = [phone for phone in noise_phones(lexicon) if phone in own]
     if noises:  # Kaldi wants a plain unit for each of these as well
         symbols = units.symbols + (tuple(noises) if positional else ())
         units = replace(units, symbols=symbols, non_speech=units.non_speech | set(noises))
@@ -104,7 +106,8 @@ class Sources:
             if differences:
                 raise AsrmapError(
                     f"the sources {first_name} and {name} have different front ends ({'; '.join(differences)}). "
-                    "They can be crossed only on audio: use `asrmap bootstrap`, or `asrmap model convert --corpus` first"
+                    "Crossing them changes their Gaussians and needs audio: use `asrmap bootstrap` without --no-adapt, "
+                    "or `asrmap model convert --corpus --front-end` first"
                 )
 
     @property

@@ -96,12 +96,15 @@ class Lexicon:
         wanted = sorted({*words, self.unknown_word or ""})
         return replace(self, entries={word: self.entries[word] for word in wanted if word in self.entries})
 
-    def with_phones(self, mapping: Mapping[str, Sequence[str]]) -> "Lexicon":
-        """Each phone that the mapping names replaced by a sequence of phones, which may be empty."""
+    def with_phones(self, mapping: Mapping[str, Sequence[str]], *, if_none: str | None = None) -> "Lexicon":
+        """Each phone that the mapping names replaced by a sequence of phones, which may be empty.
+
+        A word that is left with no phone gets `if_none`, or else is an error.
+        """
         becomes = {phone: mapping.get(phone, (phone,)) for phone in self.phones}
 
         def respell(word: str, old: Pronunciation) -> tuple[str, Pronunciation]:
-            phones = tuple([new for phone in old.phones for new in becomes[phone]])
+            phones = tuple([new for phone in old.phones for new in becomes[phone]]) or ((if_none,) if if_none else ())
             if old.phones and not phones:
                 raise AsrmapError(f"the mapping leaves {word} ({' '.join(old.phones)}) with no phone; keep one of them")
             return word, Pronunciation(phones, old.probability, old.silence, old.output)

@@ -12,7 +12,7 @@ from asrmap.phonetics import ipa
 PhoneSet = Literal["ipa", "xsampa", "cmudict", "beep"]
 ARPABETS = ("cmudict", "beep")
 
-_NON_SPEECH = re.compile(r"(?i)sil|sp|spn|nsn|pau|noise|vocnoise|laugh|<\w+>|\[\w+\]|\{\w\w+\}|\+\w+\+")
+_NON_SPEECH = re.compile(r"(?i)sil|sp|spn|nsn|pau|noise|vocnoise|laugh|laughter|oov|<\w+>|\[\w+\]|\{\w\w+\}|\+\w+\+")
 _SAMPA_SIGN = re.compile(r"[A-Z@{}&\\_=`]|^\d")
 _ESPEAK_LEAKS = {"tS": "tʃ", "dZ": "dʒ", "S": "ʃ", "Z": "ʒ", "N": "ŋ"}  # its own names, left in its IPA
 _BEEP_ONLY = {"OH", "IA", "EA", "UA"}
@@ -111,8 +111,10 @@ def to_ipa(phones: Iterable[str], table: Mapping[str, str] | None = None, *, str
     written = transcribe([phone for phone in inventory if phone not in table]) | dict(table)
     found = {phone: known for phone in inventory if (known := ipa.normalise(written.get(phone, "")))}
     if strict and (unread := [phone for phone in inventory if phone not in found]):
+        run_together = sum(map(len, unread)) > 4 * len(unread)
+        remedy = "If these are whole words, put a space between phones" if run_together else "Correct them"
         raise AsrmapError(
             f"{len(unread)} of {len(inventory)} phones cannot be read as IPA, X-SAMPA, CMUdict or BEEP: "
-            f"{some(unread, 20)}. Correct them, or give --phone-table FILE with a phone and its IPA on each line"
+            f"{some(unread, 20)}. {remedy}, or give --phone-table FILE with a phone and its IPA on each line"
         )
     return found
