@@ -110,7 +110,7 @@ def test_tables_as_people_save_them(tmp_path, text):
         ("a.tsv", "time tt_x tt_y\nnan 1 2\n1 1 2\n", "frame 1 has no time"),
         ("a.tsv", "1 2\n3 4\n", "needs a header"),
         ("a.pos", bytes(500), "whole frames"),
-        ("a.mat", b"MATLAB 5.0" + bytes(50), "not a whole MVIEW file"),
+        ("a.mat", b"MATLAB 5.0" + bytes(50), "MATLAB file that is cut off"),
         ("a.ema", est(["a_x", "a_y"], [[0, 1, 2, 3]] * 3)[:-4], "declares 3 frames"),
     ],
 )

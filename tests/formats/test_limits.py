@@ -1,18 +1,23 @@
 """Small files that declare or unpack to too much, and the causes of what fuzzing found (tests/fuzz)."""
 
 import gzip
+import io
 import pickle
+import struct
 import time
 import tracemalloc
 import zipfile
-from contextlib import contextmanager
+import zlib
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.io import loadmat, savemat
 
 from asrmap.errors import AsrmapError, InputError
 from asrmap.formats.archive import read_archive
+from asrmap.formats.ema import matlab
 from asrmap.formats.kaldi.settings import write_settings
 from asrmap.formats.kaldi.tree import MAX_DEPTH, TABLE_LEVELS
 from asrmap.formats.lexicons import read_lexicon
@@ -20,7 +25,7 @@ from asrmap.formats.models import read_model, write_model
 from asrmap.formats.records import Fingerprint
 from asrmap.formats.spreadsheet import write_table
 from tests.formats.kaldi.random_models import random_model
-from tests.fuzz.targets import MDL, MMF, NEXT_FILE, READERS, STREAMS, TREE
+from tests.fuzz.targets import MDL, MMF, NEXT_FILE, READERS, STREAMS, TREE, ema_seeds
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -73,6 +78,24 @@ def deep_tree(opening, closing, levels):
     return MDL + NEXT_FILE + tree
 
 
+def mat(value, **options):
+    savemat(file := io.BytesIO(), {"take": value}, **options)
+    return file.getvalue()
+
+
+def nested(levels):
+    return {"inner": nested(levels - 1)} if levels else 1
+
+
+def compressed_mat(content):
+    return mat(1)[:128] + struct.pack("<II", 15, len(packed := zlib.compress(content, 1))) + packed
+
+
+def empty_cells(count):
+    head = struct.pack("<10I", 6, 8, 1, 0, 5, 8, 1, count, 1, 0)
+    return compressed_mat(struct.pack("<II", 14, 40 + 8 * count) + head + struct.pack("<II", 14, 0) * count)
+
+
 SPLIT, TABLE = (b" SE 0 [ 1 ] { NULL", b" }"), (b" TE 0 1 (", b" )")
 CASES = {
     "a name that is only a byte-order mark": ("mmf", lambda: b"~v\xfe\xff 1 <Variance> 2\n", "expected a <TAG>"),
@@ -84,11 +107,16 @@ CASES = {
     "tied mixtures": ("mmf", tied_mixtures, "limit of 10,000,000 Gaussians"),
     "full covariances": ("mmf", full_covariances, "full covariances .* limit"),
     "one long HMM": ("mmf", one_long_hmm, "limit for their product"),
+    "too large for a float": ("kaldi", lambda: MDL.replace(b"[ 1 ]", b"[ 1e308 ]"), "expected a number"),
     "many states": ("kaldi", lambda: MDL.replace(b"<NUMPDFS> 2", b"<NUMPDFS> 2000000000"), "cut off"),
     "many long phones": ("kaldi", lambda: many_phones(99), "limit of 20,000,000 transition values"),
     "a wide tree": ("kaldi", wide_tree, "tree: .* limit of 20,000,000 places"),
     "deep splits": ("kaldi", lambda: deep_tree(*SPLIT, 100_000), "deeper than the limit"),
     "deep tables": ("kaldi", lambda: deep_tree(*TABLE, MAX_DEPTH // TABLE_LEVELS + 1), "deeper than the limit"),
+    "many columns": ("ema", lambda: b"time," + many(b"s%d_x,s_y,", 5000) + b"\n0" * 100_000, "limit of 2,000 columns"),
+    "many frames": ("ema", lambda: b"EST_File\nNumFrames 9999999999\nNumChannels 2\nEST_Header_End\n", "declares"),
+    "many MATLAB arrays": ("ema", lambda: empty_cells(1_000_000), "limit of 50,000 arrays"),
+    "nested MATLAB structs": ("ema", lambda: mat(nested(21)), "20 levels"),
     "gzip that hides its size": ("lexicon", lambda: gzip.compress(bytes(1 << 20)) * 200, "limit of 64 MiB"),
     "gzip that states its size": ("mmf", lambda: gzip.compress(MMF)[:-4] + b"\xff" * 4, "limit"),
 }
@@ -155,6 +183,33 @@ def test_yaml_that_multiplies_itself(link, tmp_path):
     (tmp_path / "meta.yaml").write_text("\n".join([*lines, "features: {type: *a50}"]))
     with refused(r"meta\.yaml"):
         read_model(tmp_path)
+
+
+def test_a_matlab_file_that_unpacks_to_too_much(tmp_path, monkeypatch):
+    monkeypatch.setattr(matlab, "MAX_BYTES", 1 << 20)
+    with refused("limit of 1 MiB"):
+        READERS["ema"](mat(np.zeros(200_000), do_compression=True), tmp_path)
+
+
+def test_a_matlab_file_with_any_word_damaged_is_read_or_refused(tmp_path):
+    whole, read = list(ema_seeds(tmp_path))[-2], 0
+    for place in range(128, len(whole), 4):
+        for word in 0, 14, 99, 0x7FFFFFFF:
+            with suppress(InputError):
+                READERS["ema"](whole[:place] + struct.pack("<I", word) + whole[place + 4 :], tmp_path)
+                read += 1
+    assert 0 < read < len(whole) - 128
+
+
+def test_matlab_files_are_read_as_scipy_reads_them(shared):
+    files = sorted(shared.glob("articulatory/hprc/*.mat"))
+    assert files
+    for file in files:
+        theirs = loadmat(file, simplify_cells=True)[file.stem]
+        (ours,) = matlab.read_variables(file.read_bytes(), file)
+        for mine, other in zip(ours, theirs, strict=True):
+            for field in "NAME", "SRATE", "SIGNAL", "PHONES":
+                np.testing.assert_equal(mine[field], other[field])
 
 
 def test_options_that_a_shell_would_expand_are_not_written(tmp_path):

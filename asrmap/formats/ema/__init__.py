@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from asrmap.errors import InputError
 from asrmap.formats.ema import carstens, est, mview, tables
 from asrmap.formats.ema.channels import EmaOptions, to_track
@@ -11,6 +13,7 @@ from asrmap.signal.articulation import Track
 EMA_SUFFIXES = (".ema", ".est", ".pos", ".mat", ".tsv", ".csv", ".txt")  # in order of preference
 
 
+@np.errstate(all="ignore")  # positions that are not finite are dropouts, and such times are refused
 def read_track(path: Path, options: EmaOptions | None = None) -> Track:
     data = read_bytes(path)
     if not data:

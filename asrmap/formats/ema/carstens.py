@@ -11,7 +11,7 @@ from asrmap.formats.ema.channels import Channels
 VALUES = ("x", "y", "z", "phi", "theta", "rms", "extra")
 AG500_SENSORS, AG500_RATE = 12, 200.0
 _HEADER = re.compile(
-    rb"AG50xDATA_V\d+\s+(\d{1,9})\s.*?NumberOfChannels=([1-9]\d?)\s.*?SamplingFrequencyHz=([1-9]\d*)", re.DOTALL
+    rb"AG50xDATA_V\d+\s+(\d{1,9})\s.*?NumberOfChannels=([1-9]\d?)\s.*?SamplingFrequencyHz=([1-9]\d{0,8})", re.DOTALL
 )
 
 

@@ -1,6 +1,5 @@
 """MVIEW's MATLAB files, which hold the audio, the sensors and often the phones of one utterance."""
 
-import zlib
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,8 @@ from asrmap.corpus.labels import Interval
 from asrmap.errors import InputError
 from asrmap.formats.audio import FULL_SCALE, HIGHEST_RATE, LOWEST_RATE
 from asrmap.formats.ema.channels import Channels
+from asrmap.formats.ema.matlab import read_variables
+from asrmap.formats.text import read_bytes
 
 
 def read_channels(path: Path) -> Channels:
@@ -42,17 +43,17 @@ def read_phones(path: Path) -> list[Interval]:
 
 
 def _elements(path: Path) -> list[dict[str, Any]]:
-    from scipy.io import loadmat
-    from scipy.io.matlab import MatReadError
-
+    variables = read_variables(read_bytes(path), path)
     try:
-        variables = loadmat(path, simplify_cells=True).values()
         elements = next(value for value in variables if isinstance(value, list) and value)
         return [
-            item | {"NAME": item["NAME"], "SRATE": float(item["SRATE"]), "SIGNAL": np.asarray(item["SIGNAL"], "f4")}
+            item | {"NAME": str(item["NAME"]), "SRATE": _rate(item["SRATE"]), "SIGNAL": item["SIGNAL"].astype("f4")}
             for item in elements
         ]
-    except NotImplementedError:
-        raise InputError(path, "is a MATLAB 7.3 file; save it again with -v7") from None
-    except (MatReadError, zlib.error, OSError, StopIteration, IndexError, KeyError, TypeError, ValueError):
+    except (StopIteration, LookupError, TypeError, ValueError, AttributeError):
         raise InputError(path, "is not a whole MVIEW file: a struct array with NAME, SRATE and SIGNAL") from None
+
+
+def _rate(value: np.ndarray) -> float:
+    """An element that is not in use may have no rate."""
+    return float(value.item()) if value.size else np.nan

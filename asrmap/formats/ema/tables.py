@@ -17,11 +17,15 @@ _TIME = re.compile(r"(?:audio|wav)?[\s_]*t(?:ime(?:stamp)?)?[\s_]*[\[(]?(s|sec|s
 _MATRIX_TITLE = re.compile(r"\d+\s+(\d{1,3})\s+real")
 _MISSING = {"", "na", "n/a", "#n/a", "null", "none", "-"}
 _MOST_TITLE_ROWS = 50
+MAX_COLUMNS = 2000
+MAX_CELLS = 100_000_000
 
 
 def read_channels(text: str, path: Path) -> Channels:
     lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip(' \t,;"')]
     names, delimiter, start = _find_header([line for _, line in lines[:_MOST_TITLE_ROWS]], path)
+    if len(names) > MAX_COLUMNS or len(names) * len(lines) > MAX_CELLS:
+        raise InputError(path, f"passes the limit of {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells; cut it into takes")
     used = [column[0] for column in position_columns(names)]
     clocks = [(place, found[1]) for place, name in enumerate(names) if (found := _TIME.fullmatch(name.casefold()))]
     used += [place for place, _ in clocks[:1]]

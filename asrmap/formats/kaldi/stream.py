@@ -136,8 +136,9 @@ class Reader:
 
     def _parse(self, text: bytes, dtype: type) -> np.ndarray:
         try:
-            return np.array(text.split(), dtype)
-        except (ValueError, OverflowError) as error:
+            with np.errstate(over="raise"):
+                return np.array(text.split(), dtype)
+        except (ValueError, ArithmeticError) as error:
             self.fail(f"expected a number ({error})")
 
 
