@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from asrmap.commands.inputs import transcripts_for
+from asrmap.commands.inputs import check_failures, transcripts_for
+from asrmap.commands.options import checked
 from asrmap.commands.score_inputs import load_recordings, ratings_for
 from asrmap.corpus.corpus import Corpus, Failure
-from asrmap.corpus.passes import map_shards, parallel
+from asrmap.corpus.passes import map_shards
+from asrmap.corpus.workers import parallel
 from asrmap.errors import AsrmapError, UsageError, some
 from asrmap.formats.calibrations import write_calibration
 from asrmap.formats.corpora import read_corpus
@@ -42,6 +44,7 @@ class Calibrated:
         return f"{summary} On speakers held out in turn:\n{self.agreement}" if self.agreement else summary
 
 
+@checked
 def calibrate(
     model: str | Path,
     corpus: str | Path,
@@ -82,11 +85,9 @@ def calibrate(
             examples += found
             failures += failed
         used = [example.targets.sentence for example in examples if not example.spoilt]
+        check_failures(failures, speech, max_failed)
         if failures:
-            problem = f"{len(failures)} recordings cannot be used: {some(f'{f.id} ({f.reason})' for f in failures)}"
-            if len(failures) > max_failed * (len(used) + len(failures)):
-                raise AsrmapError(f"{problem}. Mend them, or raise --max-failed")
-            logger.warning("%s.", problem)
+            logger.warning("Left out %s.", some(f"{name} ({reason})" for name, reason in failures))
         if len(used) < LEAST_RECORDINGS:
             raise AsrmapError(
                 f"there are {len(used)} rated recordings; a calibration needs at least {LEAST_RECORDINGS}"

@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from asrmap.commands.invert_inputs import read_cepstra, read_spoken
+from asrmap.commands.options import checked
 from asrmap.commands.voice_inputs import Batch, common_rate
 from asrmap.conversion.mapping import check_options
-from asrmap.corpus.passes import parallel
+from asrmap.corpus.workers import parallel
 from asrmap.errors import UsageError
 from asrmap.formats.ema.channels import EmaOptions, Unit
 from asrmap.formats.output import result_directory
@@ -20,6 +21,7 @@ from asrmap.inversion.model import analysis_at, frame_times
 from asrmap.report.articulation import MEASURED, plot_midsagittal, plot_trajectories
 from asrmap.signal.articulation import Layout
 from asrmap.signal.kaldi_features import KaldiAnalysis
+from asrmap.training.speech import MAX_FAILED
 
 FILES = ("summary.tsv", "sensors.tsv", "phone_classes.tsv", "trajectories.png", "midsagittal.png")
 
@@ -42,6 +44,7 @@ class InversionMeasures:
         return "\n".join(lines)
 
 
+@checked
 def evaluate_inversion(
     corpus: str | Path,
     out: str | Path,
@@ -55,7 +58,7 @@ def evaluate_inversion(
     ema_unit: Unit | None = None,
     resample: bool = False,
     seed: int = 0,
-    max_failed: float = 0.2,
+    max_failed: float = MAX_FAILED,
     nj: int | None = None,
     force: bool = False,
 ) -> InversionMeasures:

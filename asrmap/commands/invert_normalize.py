@@ -4,6 +4,7 @@ from pathlib import Path
 
 from asrmap.commands.invert_inputs import read_cepstra, read_spoken
 from asrmap.commands.invert_train import TrainedInversion
+from asrmap.commands.options import checked
 from asrmap.commands.voice_inputs import Batch
 from asrmap.conversion.mapping import check_options
 from asrmap.errors import InputError
@@ -12,8 +13,10 @@ from asrmap.formats.mapping_models import read_inversion_model, write_inversion_
 from asrmap.formats.output import result_file
 from asrmap.formats.takes import find_takes, paired
 from asrmap.inversion.model import Normalisation, concatenated, unified
+from asrmap.training.speech import MAX_FAILED
 
 
+@checked
 def normalize_inversion(
     model: str | Path,
     corpus: str | Path,
@@ -24,7 +27,7 @@ def normalize_inversion(
     ema_rate: float | None = None,
     ema_unit: Unit | None = None,
     seed: int = 0,
-    max_failed: float = 0.2,
+    max_failed: float = MAX_FAILED,
     force: bool = False,
 ) -> TrainedInversion:
     """Make a model take another speaker's speech. It then gives the movements of its own speaker imitating them.

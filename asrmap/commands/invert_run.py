@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
+from asrmap.commands.options import checked
 from asrmap.commands.voice_inputs import Batch
 from asrmap.conversion.mapping import Estimate
 from asrmap.formats.ema.est import write_est
@@ -14,6 +15,7 @@ from asrmap.formats.output import result_directory
 from asrmap.formats.takes import Take, find_takes
 from asrmap.inversion.model import InversionModel, cepstra_of, frame_times
 from asrmap.signal.articulation import Track
+from asrmap.training.speech import MAX_FAILED
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Inverted:
         )
 
 
+@checked
 def run_inversion(
     model: str | Path,
     recordings: str | Path,
@@ -35,7 +38,7 @@ def run_inversion(
     format: Literal["tsv", "est"] = "tsv",
     estimate: Estimate = "best",
     plot: bool = False,
-    max_failed: float = 0.2,
+    max_failed: float = MAX_FAILED,
     force: bool = False,
 ) -> Inverted:
     """Estimate the positions of the articulators, in mm every 10 ms: OUT/<name>.tsv, or OUT/<name>.ema.

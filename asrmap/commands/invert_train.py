@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from asrmap.commands.invert_inputs import read_spoken
+from asrmap.commands.options import checked
 from asrmap.commands.voice_inputs import Batch, common_rate
 from asrmap.conversion.mapping import check_options
 from asrmap.formats.ema.channels import EmaOptions, Unit
@@ -11,6 +12,7 @@ from asrmap.formats.mapping_models import write_inversion_model
 from asrmap.formats.output import result_file
 from asrmap.formats.takes import find_takes
 from asrmap.inversion.model import InversionModel, analysis_at, train_reference
+from asrmap.training.speech import MAX_FAILED
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class TrainedInversion:
         return f"{done} on {self.recordings} recordings{self.batch.summary}: {made}."
 
 
+@checked
 def train_inversion(
     corpus: str | Path,
     out: str | Path,
@@ -36,7 +39,7 @@ def train_inversion(
     ema_unit: Unit | None = None,
     resample: bool = False,
     seed: int = 0,
-    max_failed: float = 0.2,
+    max_failed: float = MAX_FAILED,
     force: bool = False,
 ) -> TrainedInversion:
     """Learn the movements of one speaker's articulators from their speech.

@@ -50,7 +50,7 @@ class JobArrays:
         log.parent.mkdir(exist_ok=True)
         for old in log.parent.glob(f"{log.name}.*.log"):
             old.unlink()
-        program = [sys.executable, "-P", "-m", "asrmap.commands.job", f"{stage.folder}/JOB.job"]
+        program = [sys.executable, "-P", "-m", "asrmap.job", f"{stage.folder}/JOB.job"]
         call = [*self.command, f"JOB=1:{count}", f"{log}.JOB.log", *program]
         process = subprocess.Popen(call, stdin=subprocess.DEVNULL, stdout=2)  # our stdout is for results
         present: set[Path] = set()

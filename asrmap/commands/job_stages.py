@@ -16,7 +16,7 @@ from asrmap.corpus.passes import Runner
 from asrmap.corpus.progress import name_of, with_progress
 from asrmap.corpus.workers import Work, Workers, current_workers
 from asrmap.errors import InputError
-from asrmap.formats.records import Unwritable
+from asrmap.formats.record_parts import Unwritable
 from asrmap.formats.stages import Stage
 
 logger = logging.getLogger(__name__)

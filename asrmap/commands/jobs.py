@@ -11,16 +11,13 @@ from logging.handlers import MemoryHandler
 from pathlib import Path
 
 from asrmap.commands.job_arrays import JobArrays, check_plain
+from asrmap.commands.job_dask import dask_workers
 from asrmap.commands.job_stages import PASSES, StagedRunner
 from asrmap.corpus.passes import running_on
 from asrmap.corpus.workers import Workers, job_count, parallel
-from asrmap.errors import AsrmapError, UsageError
-from asrmap.formats.corpus_sources import forget_recordings
+from asrmap.errors import UsageError
 from asrmap.formats.output import MANIFEST
 
-logger = logging.getLogger(__name__)
-
-CONNECT_SECONDS = 10
 _STAGED_RESULT = Path("stages", ".result", "new")  # there while `result_directory` has the folder
 
 
@@ -74,7 +71,7 @@ def jobs(
         logging.getLogger("asrmap").addHandler(log)
         stack.callback(logging.getLogger("asrmap").removeHandler, log)
         if scheduler is not None:
-            cluster = stack.enter_context(_dask(scheduler, nj))
+            cluster = stack.enter_context(dask_workers(scheduler, nj))
         try:
             with parallel(None if cluster else nj), running_on(StagedRunner(home, cluster, stage)):
                 yield
@@ -117,29 +114,3 @@ def _log_file(path: Path) -> Iterator[logging.Handler]:
 class _LogFile(logging.FileHandler):
     def handleError(self, record: logging.LogRecord) -> None:
         """A full disk is reported once, by the command, and the messages are on stderr too."""
-
-
-@contextmanager
-def _dask(address: str, nj: int | None) -> Iterator[Workers]:
-    try:
-        import dask
-        from distributed import Client, KilledWorker
-        from distributed.client import FutureCancelledError
-    except ImportError:
-        raise UsageError("--scheduler needs Dask: pip install 'asrmap[cluster]'") from None
-    try:
-        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError, ImportError) as error:
-        raise AsrmapError(f"--scheduler {address}: {error}; give the address that `dask scheduler` prints") from None
-    with client, dask.config.set({"distributed.admin.large-graph-warning-threshold": "100GB"}):
-        if not client.nthreads():
-            logger.info("Waiting for a worker to join %s", address)
-            client.wait_for_workers(1)
-        try:
-            client.run(forget_recordings)  # workers outlive a run, and its audio may have changed
-        except ImportError as error:
-            raise AsrmapError(f"the workers of {address} need asrmap too ({error}); install it there") from None
-        try:
-            yield Workers(client.get_executor(pure=False), nj or sum(client.nthreads().values()), local=False)
-        except (KilledWorker, FutureCancelledError) as error:
-            raise AsrmapError(f"the cluster at {address} gave up a job: {error} A rerun resumes the work") from None

@@ -8,9 +8,11 @@ from pathlib import Path
 from statistics import fmean
 
 from asrmap.commands.inputs import check_failures, list_problems, transcripts_for
+from asrmap.commands.options import checked
 from asrmap.commands.score_inputs import load_recordings, ratings_for
 from asrmap.corpus.corpus import Corpus, Failure
-from asrmap.corpus.passes import map_shards, parallel
+from asrmap.corpus.passes import map_shards
+from asrmap.corpus.workers import parallel
 from asrmap.errors import UsageError, some
 from asrmap.formats.calibrations import builtin_calibration, read_calibration
 from asrmap.formats.corpora import read_corpus
@@ -50,6 +52,7 @@ class Scored:
         return f"{summary}\n{self.agreement}" if self.agreement else summary
 
 
+@checked
 def score(
     model: str | Path,
     corpus: str | Path,

@@ -5,9 +5,11 @@ from functools import partial
 from pathlib import Path
 
 from asrmap.arrays import Floats
-from asrmap.commands.voice_inputs import Batch, articulation_beside, processes, track_beside
+from asrmap.commands.options import checked
+from asrmap.commands.voice_inputs import Batch, articulation_beside, track_beside
 from asrmap.conversion.mapping import Estimate
 from asrmap.conversion.voice import VoiceModel
+from asrmap.corpus.processes import processes
 from asrmap.formats.analysis_cache import cached_analysis
 from asrmap.formats.audio import write_audio
 from asrmap.formats.ema.channels import EmaOptions, Unit
@@ -15,6 +17,7 @@ from asrmap.formats.mapping_models import read_voice_model
 from asrmap.formats.output import result_directory
 from asrmap.formats.takes import Take, find_takes
 from asrmap.signal.vocoder import synthesise
+from asrmap.training.speech import MAX_FAILED
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ class ConvertedVoice:
         return f"Converted {len(self.files)} recordings into {self.files[0].parent}{self.batch.summary}."
 
 
+@checked
 def convert_voice(
     model: str | Path,
     recordings: str | Path,
@@ -35,7 +39,7 @@ def convert_voice(
     no_global_variance: bool = False,
     ema_rate: float | None = None,
     ema_unit: Unit | None = None,
-    max_failed: float = 0.2,
+    max_failed: float = MAX_FAILED,
     nj: int | None = None,
     force: bool = False,
 ) -> ConvertedVoice:

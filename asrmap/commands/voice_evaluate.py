@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from asrmap.commands.options import checked
 from asrmap.commands.voice_inputs import Batch, common_rate
 from asrmap.conversion.measures import distortion, speaker_distance, variance_ratio
 from asrmap.conversion.voice import Pitch
@@ -18,6 +19,7 @@ from asrmap.formats.kaldi.data import read_keyed
 from asrmap.formats.takes import Take, find_takes, partners
 from asrmap.formats.text import read_bytes
 from asrmap.signal.vocoder import Speech
+from asrmap.training.speech import MAX_FAILED
 
 
 def _measure(line: str) -> Any:
@@ -47,6 +49,7 @@ class VoiceMeasures:
         return "\n".join(line.format(values[name]) for name, line in lines.items() if values[name] is not None)
 
 
+@checked
 def evaluate_voice(
     converted: str | Path,
     target: str | Path,
@@ -56,7 +59,7 @@ def evaluate_voice(
     lexicon: str | Path | None = None,
     model: str | Path = "builtin:english",
     json: bool = False,
-    max_failed: float = 0.2,
+    max_failed: float = MAX_FAILED,
     nj: int | None = None,
 ) -> VoiceMeasures:
     """Measure converted speech against the target speaker's own. The stand-ins do not replace listening tests.

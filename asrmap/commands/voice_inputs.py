@@ -1,13 +1,7 @@
 """What the voice and invert commands have in common: going through folders of takes."""
 
 import logging
-import multiprocessing
-import os
-import sys
-import threading
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -15,10 +9,11 @@ from typing import TypeVar
 
 import numpy as np
 
+from asrmap.commands.inputs import check_share
 from asrmap.corpus.corpus import Failure
-from asrmap.corpus.passes import map_shards, parallel
-from asrmap.corpus.workers import current_workers, job_count
-from asrmap.errors import AsrmapError, InputError, UsageError, UtteranceError, some
+from asrmap.corpus.passes import map_shards
+from asrmap.corpus.processes import processes
+from asrmap.errors import AsrmapError, InputError, UtteranceError, some
 from asrmap.formats.analysis_cache import cached_analysis
 from asrmap.formats.ema.channels import EmaOptions
 from asrmap.formats.output import write_failures
@@ -38,8 +33,7 @@ class Batch:
     failures: list[Failure] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        if not 0 <= self.max_failed <= 1:
-            raise UsageError(f"--max-failed is a share from 0 to 1, not {self.max_failed:g}")
+        check_share(self.max_failed)
 
     def each(self, job: Callable[[str, Take], Result], takes: Mapping[str, Take]) -> dict[str, Result]:
         return dict(self.results(job, takes))
@@ -99,31 +93,6 @@ def articulation_beside(take: Take, speech: Speech, track: Track, layout: Layout
 
 def split_names(names: str | None) -> list[str]:
     return (names or "").replace(",", " ").split()
-
-
-@contextmanager
-def processes(nj: int | None, jobs: int) -> Iterator[None]:
-    """Like `parallel`, on processes: STRAIGHT holds the interpreter's lock for much of its time."""
-    count = min(jobs, job_count(nj))
-    # Other systems' ways to start a process would run the caller's script again.
-    if count < 2 or sys.platform != "linux" or not current_workers().local:
-        with parallel(nj):
-            yield
-        return
-    with (
-        ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _end_with_parent) as pool,
-        parallel(count, pool),
-    ):
-        yield
-
-
-def _end_with_parent() -> None:
-    def watch() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
 
 
 def _analysed(rate: int, _: str, take: Take) -> Speech:

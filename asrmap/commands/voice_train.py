@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from asrmap.arrays import Floats
+from asrmap.commands.options import checked
 from asrmap.commands.voice_inputs import Batch, articulation_beside, common_rate, split_names, track_beside
 from asrmap.conversion.accent import train_accent, train_guise
 from asrmap.conversion.articulatory import train_articulatory, train_equivalent
 from asrmap.conversion.mapping import check_options
 from asrmap.conversion.voice import Method, Pitch, VoiceModel, train_parallel
-from asrmap.corpus.passes import parallel
+from asrmap.corpus.workers import parallel
 from asrmap.errors import AsrmapError, UsageError, some
 from asrmap.formats.ema.channels import EmaOptions, Unit
 from asrmap.formats.mapping_models import write_voice_model
@@ -20,6 +21,7 @@ from asrmap.formats.takes import Take, find_takes, paired
 from asrmap.hmm.model import AcousticModel
 from asrmap.signal.articulation import Articulation, Layout, Track, choose_layout
 from asrmap.signal.vocoder import Speech
+from asrmap.training.speech import MAX_FAILED
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class _Speaker(NamedTuple):
     speech: dict[str, Speech]
 
 
+@checked
 def train_voice(
     source: str | Path,
     target: str | Path,
@@ -57,7 +60,7 @@ def train_voice(
     ema_rate: float | None = None,
     ema_unit: Unit | None = None,
     seed: int = 0,
-    max_failed: float = 0.2,
+    max_failed: float = MAX_FAILED,
     nj: int | None = None,
     force: bool = False,
 ) -> TrainedVoice:
@@ -116,10 +119,8 @@ def train_voice(
                 trained = train_articulatory(sources, targets, rate, (moves, own), layout, mixtures=mixtures, seed=seed)
         elif method == "guise":
             trained = train_guise(sources, targets, rate)
-        elif method == "resynthesis":
-            trained = VoiceModel(method, rate, Pitch.of(targets), Pitch.of(targets))
         else:
-            raise UsageError(f"no method is called {method!r}; see --help")
+            trained = VoiceModel(method, rate, Pitch.of(targets), Pitch.of(targets))
         write_voice_model(file, trained)
     return TrainedVoice(trained, (len(sources), len(targets)), batch)
 

@@ -11,7 +11,7 @@ from asrmap.conversion.mapping import Mapping, fit_mapping
 from asrmap.conversion.trajectory import with_deltas
 from asrmap.conversion.voice import PAUSE_FRAMES, Pitch, VoiceModel, articulatory_inputs
 from asrmap.errors import AsrmapError
-from asrmap.inversion.phone_classes import SILENCE, phone_classes
+from asrmap.phonetics.phone_classes import SILENCE, phone_classes
 from asrmap.signal.articulation import Articulation, Layout
 from asrmap.signal.vocoder import Speech
 

@@ -11,7 +11,7 @@ from asrmap.conversion.mapping import Estimate, Mapping
 from asrmap.conversion.parallel import fit_parallel
 from asrmap.conversion.trajectory import GlobalVariance, with_deltas
 from asrmap.errors import AsrmapError
-from asrmap.inversion.phone_classes import NASAL, phone_classes
+from asrmap.phonetics.phone_classes import NASAL, phone_classes
 from asrmap.signal.articulation import Articulation, Layout
 from asrmap.signal.vocoder import FRAME_PERIOD, PITCH_RANGE, Speech, frequency_warp
 

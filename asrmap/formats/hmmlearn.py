@@ -1,4 +1,4 @@
-"""Exchange with hmmlearn, one phone's HMM at a time. Needs `pip install asrmap[hmmlearn]`.
+"""Exchange with hmmlearn, one phone's HMM at a time. Needs the extra `hmmlearn`.
 
 hmmlearn's HMMs never end, and ours do. So the exit becomes one more state, which emits `end_frame` and nothing else.
 """

@@ -1,4 +1,4 @@
-"""Exchange with pomegranate 1.x, one phone's HMM at a time. Needs `pip install asrmap[pomegranate]`."""
+"""Exchange with pomegranate 1.x, one phone's HMM at a time. Needs the extra `pomegranate`."""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any

@@ -26,9 +26,6 @@ class Distances:
     columns: Sequence[str]
     values: Floats
 
-    def transposed(self) -> "Distances":
-        return Distances(self.measure, self.columns, self.rows, self.values.T)
-
 
 class MeasureScore(NamedTuple):
     """Eq. 2: `nearest` counts the shared phones that lie nearest to themselves, and `score` adds their margins."""

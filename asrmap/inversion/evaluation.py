@@ -12,7 +12,7 @@ from asrmap.conversion.parallel import align
 from asrmap.corpus.passes import map_shards
 from asrmap.errors import AsrmapError
 from asrmap.inversion.model import Spoken, concatenated, train_reference, unified
-from asrmap.inversion.phone_classes import CLASSES, SILENCE, phone_classes
+from asrmap.phonetics.phone_classes import CLASSES, SILENCE, phone_classes
 from asrmap.signal.articulation import Layout
 from asrmap.signal.dtw import retimed
 from asrmap.signal.kaldi_features import KaldiAnalysis

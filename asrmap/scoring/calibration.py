@@ -43,7 +43,7 @@ class Calibration:
 
 def raw_levels(evidence: Evidence) -> Levels:
     """Eq. 5. Every phone counts once, however short, or words that were left out would hardly count."""
-    word_of = np.unique(evidence.words, return_inverse=True)[1]
+    word_of = evidence.word_of
     words = np.bincount(word_of, evidence.posteriors) / np.bincount(word_of)
     return Levels(evidence.posteriors, words, float(evidence.posteriors.mean()))
 
@@ -62,7 +62,7 @@ def fit_calibration(model: AcousticModel, examples: Sequence[Example]) -> Calibr
     if all(np.isnan(targets[n].words).all() for n in real):
         targets = [one._replace(words=np.nan_to_num(one.words, nan=one.sentence)) for one in targets]
     if all(np.isnan(targets[n].phones).all() for n in real):
-        words_of = (np.unique(example.evidence.words, return_inverse=True)[1] for example in examples)
+        words_of = (example.evidence.word_of for example in examples)
         targets = [
             one._replace(phones=np.where(np.isnan(one.phones), one.words[word_of], one.phones))
             for one, word_of in zip(targets, words_of, strict=True)

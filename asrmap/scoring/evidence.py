@@ -51,6 +51,11 @@ class Evidence:
     contrast: float
     stray: float
 
+    @property
+    def word_of(self) -> Ints:
+        """(P,) each phone's word, counting only the words that have phones."""
+        return np.unique(self.words, return_inverse=True)[1]
+
 
 def apart(corpus: Corpus) -> Corpus:
     """Each utterance as a speaker of its own, so that no recording's score depends on another."""

@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from asrmap.arrays import Bools, Floats
-from asrmap.corpus.labels import Interval
 from asrmap.errors import AsrmapError, UsageError, UtteranceError, some
 
 logger = logging.getLogger(__name__)
+
+Phones = Sequence[tuple[str, float, float]]  # label, start and end
 
 REFERENCE_COILS = frozenset({"ui", "bn", "ref", "nose", "head"})  # fixed to the skull
 LONGEST_GAP = 0.05  # seconds of dropout that are bridged
@@ -51,7 +52,7 @@ class Layout:
     def track(self, times: Floats, positions: Floats) -> Track:
         return Track(times, self.sensors, self.axes, positions.reshape(len(times), -1, 2))
 
-    def sample(self, track: Track, times: Floats, phones: Sequence[Interval] = ()) -> Articulation:
+    def sample(self, track: Track, times: Floats, phones: Phones = ()) -> Articulation:
         """The track at evenly spaced times. Past its ends and in long dropouts the values only fill the space."""
         from scipy.ndimage import gaussian_filter1d
 
@@ -101,7 +102,7 @@ def choose_layout(tracks: Sequence[Track], sensors: Sequence[str] = (), axes: st
     return Layout(tuple(chosen), axes)
 
 
-def _phones_at(times: Floats, phones: Sequence[Interval]) -> NDArray[np.str_]:
-    labels, starts, ends = map(np.array, zip(*sorted(phones, key=lambda phone: phone.start), strict=True))
+def _phones_at(times: Floats, phones: Phones) -> NDArray[np.str_]:
+    labels, starts, ends = map(np.array, zip(*sorted(phones, key=lambda phone: phone[1]), strict=True))
     index = (np.searchsorted(starts, times, side="right") - 1).clip(0)
     return np.where((starts[index] <= times) & (times < ends[index]), labels[index], "sil")

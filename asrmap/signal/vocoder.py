@@ -12,6 +12,7 @@ import numpy as np
 
 from asrmap.arrays import Bools, Floats
 from asrmap.errors import UtteranceError
+from asrmap.signal.spectrum import hertz, mel
 
 FRAME_PERIOD = 0.005
 RATES = (8000, 16000)
@@ -111,7 +112,7 @@ def to_envelope(cepstra: Floats, rate: int, bins: int) -> Floats:
 def frequency_warp(factor: float, rate: int) -> Floats:
     """The matrix that multiplies cepstra on the right to scale every formant by `factor`."""
     centres = _centres(rate)
-    places = np.interp(_mel(centres / factor), _mel(centres), np.arange(FILTERS))
+    places = np.interp(mel(centres / factor), mel(centres), np.arange(FILTERS))
     return _cosines_at(places) @ np.linalg.inv(cosines())
 
 
@@ -125,19 +126,15 @@ def _cosines_at(places: Floats) -> Floats:
     return np.cos(np.outer(np.arange(FILTERS), places + 0.5) * np.pi / FILTERS)
 
 
-def _mel(hertz: Floats | float) -> Floats:
-    return np.log1p(np.asarray(hertz) / 700)
-
-
 def _centres(rate: int) -> Floats:
-    return 700 * np.expm1(np.linspace(0, _mel(rate / 2), FILTERS + 2)[1:-1])
+    return hertz(np.linspace(0, mel(rate / 2), FILTERS + 2)[1:-1])
 
 
 @cache
 def _triangles(rate: int, bins: int) -> Floats:
     """(FILTERS, bins) weights that sum to 1 in each bin: the first and last filter stay flat to the edge."""
-    mels = _mel(np.linspace(0, rate / 2, bins))
-    return np.array([np.interp(mels, _mel(_centres(rate)), unit) for unit in np.eye(FILTERS)])
+    mels = mel(np.linspace(0, rate / 2, bins))
+    return np.array([np.interp(mels, mel(_centres(rate)), unit) for unit in np.eye(FILTERS)])
 
 
 def _log_levels(envelope: Floats, triangles: Floats) -> Floats:

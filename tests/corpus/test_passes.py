@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 
 from asrmap.corpus import passes, progress
+from asrmap.corpus.analysis import analyse
 from asrmap.corpus.corpus import Corpus, Utterance
-from asrmap.corpus.passes import analyse, corpus_shards, map_shards, parallel, sum_shards
+from asrmap.corpus.passes import corpus_shards, map_shards, sum_shards
+from asrmap.corpus.workers import parallel
 from asrmap.formats.corpus_sources import HeldFeatures
 from asrmap.signal.front_end import FrontEnd
 

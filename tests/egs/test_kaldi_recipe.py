@@ -9,8 +9,8 @@ from types import SimpleNamespace
 import pytest
 
 import asrmap
+from asrmap.corpus.analysis import analyse
 from asrmap.corpus.corpus import Corpus, Utterance
-from asrmap.corpus.passes import analyse
 from asrmap.errors import InputError
 from asrmap.formats.audio import read_audio, write_audio
 from asrmap.formats.kaldi.origin import read_origin

@@ -10,7 +10,8 @@ import pytest
 from asrmap import read_model
 from asrmap.corpus.corpus import Failure
 from asrmap.errors import InputError
-from asrmap.formats.records import Fingerprint, Unwritable, read_record, write_record
+from asrmap.formats.record_parts import Unwritable
+from asrmap.formats.records import Fingerprint, read_record, write_record
 from asrmap.gmm.likelihoods import StateScorer
 from tests.models import random_model
 
@@ -76,6 +77,7 @@ def test_foreign_values_are_not_written(tmp_path, value):
         ["function", "asrmap.corpus.workers:os.getcwd"],
         ["function", "asrmap.formats.text:read_text"],
         ["function", "asrmap.commands.align:align"],
+        ["function", "asrmap.job:run_job"],
         ["asrmap.hmm.search:Searcher"],
         ["asrmap.corpus.corpus:Corpus", 1],
         ["array", "O", "C", 0, 0],

@@ -5,8 +5,8 @@ import numpy as np
 from asrmap.gmm.conditional import Regression, marginal
 from asrmap.gmm.em import initial_mixture
 from asrmap.gmm.neighbours import nearest
-from asrmap.inversion.phone_classes import phone_classes
 from asrmap.inversion.unification import ThreeBlocks, em_steps
+from asrmap.phonetics.phone_classes import phone_classes
 from tests.conversion.planted import draw, planted_mixture
 
 Y, X, A = slice(3), slice(3, 7), slice(7, 9)

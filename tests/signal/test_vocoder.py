@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 
@@ -48,3 +50,17 @@ def test_the_cache_is_used_and_mended(tmp_path, monkeypatch):
     for changed in (samples, samples, samples + 1):
         analysis_cache.cached_analysis(changed, 16000)
     assert len(calls) == 3
+
+
+def test_a_full_cache_drops_what_was_used_longest_ago(tmp_path, monkeypatch):
+    speech, recordings = utterance(0)[0], np.eye(3)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr(analysis_cache, "analyse", lambda *_: speech)
+    files = [analysis_cache.cache_file(samples, 16000) for samples in recordings]
+    for age in range(2):
+        analysis_cache.cached_analysis(recordings[age], 16000)
+        os.utime(files[age], (age, age))
+    monkeypatch.setattr(analysis_cache, "MAX_BYTES", 2 * files[0].stat().st_size)
+    for samples in recordings[[0, 2]]:
+        analysis_cache.cached_analysis(samples, 16000)
+    assert [file.exists() for file in files] == [True, False, True]

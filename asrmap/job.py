@@ -1,4 +1,4 @@
-"""One job of an array: `python -m asrmap.commands.job JOB_FILE` writes each shard's result beside the file."""
+"""One job of an array: `python -m asrmap.job JOB_FILE` writes each shard's result beside the file."""
 
 import sys
 from pathlib import Path
