@@ -2,32 +2,13 @@
 # American and British monophones, side by side and fused, and the tables of He's paper for them.
 set -euo pipefail
 
-stage=0
-stop_stage=5
-nj=1
-shared=$(dirname "$0")/../../../shared/data
-speech=$shared/accents
-cmudict=$shared/lexicons/cmudict-dict/cmudict.dict.gz
-british=("$shared/lexicons/britfone/britfone.main.3.0.1.csv" "$shared/lexicons/mfa/english_uk_mfa.dict.gz")
-usage() {
-  echo "Usage: run.sh [--stage N] [--stop-stage N] [--nj N] [--speech FOLDER] [--cmudict FILE] [--beep FILE]" >&2
-  exit 2
-}
-while [ $# -gt 0 ]; do
-  [ $# -ge 2 ] || usage
-  case $1 in
-    --stage) stage=$2 ;;
-    --stop-stage) stop_stage=$2 ;;
-    --nj) nj=$2 ;;
-    --speech) speech=$2 ;;
-    --cmudict) cmudict=$2 ;;
-    --beep) british=("$2") ;;
-    *) usage ;;
-  esac
-  shift 2
-done
-runs() { [ "$stage" -le "$1" ] && [ "$1" -le "$stop_stage" ]; }
 here=$(dirname "$0")
+usage="[--nj N] [--speech FOLDER] [--cmudict FILE] [--beep FILE]" inputs=0
+shared=$here/../../../shared/data
+stage=0 nj=1 speech=$shared/accents cmudict=$shared/lexicons/cmudict-dict/cmudict.dict.gz beep=
+. "$here/../options.sh"
+british=("$shared/lexicons/britfone/britfone.main.3.0.1.csv" "$shared/lexicons/mfa/english_uk_mfa.dict.gz")
+if [ -n "$beep" ]; then british=("$beep"); fi
 data=$here/data exp=$here/exp
 fuse() {
   asrmap fuse "$exp/american" "$exp/british" "$data/uk_train" "$data/uk.txt" "$exp/$1" \

@@ -3,16 +3,12 @@
 set -euo pipefail
 cd "$(dirname "$0")"
 
-stage=1
-if [ $# -eq 2 ] && [ "$1" = --stage ]; then
-  stage=$2
-elif [ $# -gt 0 ]; then
-  echo "Usage: run.sh [--stage N]" >&2; exit 2
-fi
+usage="" inputs=0 stage=1
+. ../options.sh
 
-if [ "$stage" -le 0 ]; then
+if runs 0; then
   python3 synthesise.py ../../asrmap/demo_data
 fi
-if [ "$stage" -le 1 ]; then
+if runs 1; then
   asrmap demo exp/demo --force
 fi

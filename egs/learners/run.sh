@@ -3,28 +3,9 @@
 set -euo pipefail
 
 here=$(dirname "$0")
-stage=0
-stop_stage=3
-nj=1
-data=$here/../../../shared/data/learners
-accents=$here/../accents/exp
-usage() {
-  echo "Usage: run.sh [--stage N] [--stop-stage N] [--nj N] [--data FOLDER] [--accents FOLDER]" >&2
-  exit 2
-}
-while [ $# -gt 0 ]; do
-  [ $# -ge 2 ] || usage
-  case $1 in
-    --stage) stage=$2 ;;
-    --stop-stage) stop_stage=$2 ;;
-    --nj) nj=$2 ;;
-    --data) data=$2 ;;
-    --accents) accents=$2 ;;
-    *) usage ;;
-  esac
-  shift 2
-done
-runs() { [ "$stage" -le "$1" ] && [ "$1" -le "$stop_stage" ]; }
+usage="[--nj N] [--data FOLDER] [--accents FOLDER]" inputs=0
+stage=0 nj=1 data=$here/../../../shared/data/learners accents=$here/../accents/exp
+. "$here/../options.sh"
 calibration=$here/../../asrmap/models/english.calibration
 measure() {
   echo "== $1"

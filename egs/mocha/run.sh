@@ -3,15 +3,9 @@
 set -euo pipefail
 export LC_ALL=C
 
+usage="[--exp DIR] [--nj N] [--training N] [--testing N] FIRST_SPEAKER SECOND_SPEAKER" inputs=2
 stage=0 exp=exp nj=$(getconf _NPROCESSORS_ONLN) training=294 testing=50
-while [[ $# -gt 1 && $1 =~ ^--(stage|exp|nj|training|testing)$ ]]; do
-  printf -v "${1#--}" %s "$2"
-  shift 2
-done
-if [[ $# -ne 2 ]]; then
-  echo "usage: $0 [--stage N] [--exp DIR] [--nj N] [--training N] [--testing N] FIRST_SPEAKER SECOND_SPEAKER" >&2
-  exit 2
-fi
+. "$(dirname "$0")/../options.sh"
 data=$exp/data
 
 subset() { # NAME FIRST COUNT FOLDER: link the audio, EMA and labels of some numbered sentences into a folder
@@ -30,7 +24,7 @@ subset() { # NAME FIRST COUNT FOLDER: link the audio, EMA and labels of some num
   done
 }
 
-if ((stage <= 0)); then
+if runs 0; then
   speakers=(first second)
   for speaker in 0 1; do
     folder=${*:speaker+1:1}
@@ -40,7 +34,7 @@ if ((stage <= 0)); then
   done
 fi
 
-if ((stage <= 1)); then
+if runs 1; then
   for pair in "first second" "second first"; do
     read -r model other <<<"$pair"
     echo "== model speaker: $model"
@@ -49,7 +43,7 @@ if ((stage <= 1)); then
   done
 fi
 
-if ((stage <= 2)); then
+if runs 2; then
   for method in articulatory equivalent; do
     echo "== $method"
     asrmap voice train "$data/first_train" "$data/second_train" "$exp/$method.voice" --method "$method" --nj "$nj" --force

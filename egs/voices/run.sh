@@ -3,15 +3,9 @@
 set -euo pipefail
 export LC_ALL=C
 
+usage="[--exp DIR] [--model MODEL] [--learner ID] [--nj N] VOICES LEARNERS LEXICON" inputs=3
 stage=0 exp=exp model=builtin:english learner=9647 nj=$(getconf _NPROCESSORS_ONLN)
-while [[ $# -gt 1 && $1 =~ ^--(stage|exp|model|learner|nj)$ ]]; do
-  printf -v "${1#--}" %s "$2"
-  shift 2
-done
-if [[ $# -ne 3 ]]; then
-  echo "usage: $0 [--stage N] [--exp DIR] [--model MODEL] [--learner ID] [--nj N] VOICES LEARNERS LEXICON" >&2
-  exit 2
-fi
+. "$(dirname "$0")/../options.sh"
 voices=$1 learners=$2 lexicon=$3 data=$exp/data
 
 subset() { # NAME FIRST COUNT FILE...: link some of the files into a folder
@@ -27,7 +21,7 @@ measure() { # NAME TARGET
     --model "$model" --nj "$nj" | tee "$exp/$1.txt"
 }
 
-if ((stage <= 0)); then
+if runs 0; then
   for speaker in bdl slt; do
     subset "${speaker}_train" 1 40 "$voices/$speaker"/*.*
     subset "${speaker}_test" 141 10 "$voices/$speaker"/*.*
@@ -37,13 +31,13 @@ if ((stage <= 0)); then
   awk 1 "$voices/text" "$learners/text" >"$data/text"
 fi
 
-if ((stage <= 1)); then
+if runs 1; then
   asrmap voice train "$data/bdl_train" "$data/slt_train" "$exp/slt.voice" --nj "$nj" --force
   asrmap voice convert "$exp/slt.voice" "$data/bdl_test" "$exp/slt" --nj "$nj" --force
   measure slt slt_test
 fi
 
-if ((stage <= 2)); then
+if runs 2; then
   for method in accent posterior guise resynthesis; do
     options=(--method "$method") input=bdl_test
     if [[ $method == posterior ]]; then options+=(--model "$model"); fi
@@ -53,6 +47,6 @@ if ((stage <= 2)); then
   done
 fi
 
-if ((stage <= 3)); then
+if runs 3; then
   for method in accent posterior guise resynthesis; do measure "$method" learner_test; done
 fi
