@@ -9,9 +9,11 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
+
+intrinsic: Any = extending.intrinsic  # Numba's own annotation would have callers pass the typing context
 
 LANES = 16
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)

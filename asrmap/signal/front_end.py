@@ -88,7 +88,8 @@ class FrontEnd:
             compared = [option.name for option in fields(ours) if option.compare]
             pairs |= {name.replace("_", " "): (getattr(ours, name), getattr(theirs, name)) for name in compared}
         else:
-            pairs["analysis"] = tuple(type(one).__name__ if one else "unknown" for one in (ours, theirs))
+            our_kind, their_kind = (type(one).__name__ if one else "unknown" for one in (ours, theirs))
+            pairs["analysis"] = our_kind, their_kind
         found = [f"{name}: {first} against {second}" for name, (first, second) in pairs.items() if first != second]
         if not _same_matrix(self.transform, other.transform):
             found.append("the feature transform (LDA matrix)")
