@@ -116,7 +116,7 @@ def bootstrap(
     """
     choice, assembly = Choice(criterion, n_best, max_distance), Assembly(max_states, max_gaussians, top_gaussians)
     adaptation = None if no_adapt else Adaptation()
-    settings = Settings(level, choice, assembly, adaptation, iterations, compete, not no_normalise)
+    settings = Settings(level, choice, assembly, adaptation, iterations, compete, not no_normalise, not front_end)
     format = format_for(out, format)
     with model_directory(out, force=force, names=MODEL_FILES) as folder, parallel(nj):
         job = prepare(

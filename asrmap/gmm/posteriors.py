@@ -35,22 +35,14 @@ class Shares(NamedTuple):
         return self._replace(frames=self.components, components=self.frames).by_component(values, count)
 
 
-def component_shares(
-    bank: MixtureBank, frames: Floats, states: Ints, rows: Ints | None = None, weights: Floats | None = None
-) -> Shares:
-    """Share each frame among the Gaussians of its state.
-
-    With `rows` and `weights`, frame `rows[n]` is in `states[n]` with the weight `weights[n]`.
-    """
+def component_shares(bank: MixtureBank, frames: Floats, states: Ints) -> Shares:
+    """Share each frame among the Gaussians of its state."""
     centre, coefficients = _coefficients(bank)
     terms = polynomial_terms((frames - centre).astype(np.float32, copy=False), full=bank.components.is_full)
-    rows = np.arange(len(states)) if rows is None else rows
-    weights = np.ones(len(states)) if weights is None else weights
     order = np.argsort(states, kind="stable")  # so that a state's coefficients are read from memory once
     room = int(bank.sizes[states].sum())
     found = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, np.float32)
-    pairs = rows[order].astype(np.int64), states[order].astype(np.int64), weights[order].astype(np.float64)
-    count, log_likelihood = _share(coefficients, bank.offsets, terms, *pairs, *found)
+    count, log_likelihood = _share(coefficients, bank.offsets, terms, order, states[order].astype(np.int64), *found)
     return Shares(found[0][:count], found[1][:count], found[2][:count], log_likelihood)
 
 
@@ -95,7 +87,6 @@ def _share(
     terms: Floats,
     rows: Ints,
     states: Ints,
-    weights: Floats,
     out_rows: Ints,
     out_components: Ints,
     out_weights: Floats,
@@ -118,9 +109,9 @@ def _share(
                 total += out_weights[kept]
                 kept += 1
         for place in range(count, kept):
-            out_weights[place] *= weights[pair] / total
+            out_weights[place] /= total
         count = kept
-        log_likelihood += weights[pair] * (peak + math.log(total))
+        log_likelihood += peak + math.log(total)
     return count, log_likelihood
 
 

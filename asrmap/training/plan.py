@@ -39,8 +39,7 @@ class Plan:
 
 def train_model(model: AcousticModel, speech: Speech, plan: Plan, *, flat: bool) -> tuple[AcousticModel, Speech]:
     """Train from a `flat` model or a seed. Returns the speech too, aligned with the result."""
-    minutes = sum(item.duration for item in speech) / 60
-    triphones = plan.context == "tri"
+    minutes, triphones = speech.minutes, plan.context == "tri"
     if flat:
         logger.info("Training monophones from a flat start")
         usual = int(min(200 * minutes**0.6, 1000 if triphones else 4000))

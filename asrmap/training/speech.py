@@ -147,6 +147,10 @@ class Speech:
         return replace(self, shards=into_shards(speakers_of(self)))
 
     @property
+    def minutes(self) -> float:
+        return sum(item.duration for item in self) / 60
+
+    @property
     def paths(self) -> list[Path]:
         return [item.path for item in self if item.path]
 
