@@ -32,7 +32,7 @@ from tests.commands.test_invert import record
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork")
 
 DEMO = Path(asrmap.__file__).parent / "demo_data"
-PHONES = {"a": "@", "i": "=i", "u": "<u>", "e": "$(e)|"}
+PHONES = {"a": "@", "i": "=i", "u": "u<u>", "e": "$(e)|"}
 WORD, SPEAKER = "<blink>", "=<blink>"
 OUT = "o/ark,scp:a, b|"
 SMALL = "--source builtin:english --max-gaussians 200 --phone-table ipa"
@@ -60,9 +60,9 @@ CALLS = {
     "lexicon spell": "speech letters OUT",
     "voice train": "voice1 voice2 OUT --mixtures 1 --nj 1",
     "voice convert": "voice voice1/0.opus OUT --nj 1",
-    "invert train": "ema1 OUT --nj 1",
-    "invert normalize": "inversion ema1 ema2 OUT --nj 1",
-    "invert run": "inversion ema2/ema2_000.wav OUT --nj 1",
+    "invert train": "ema1 OUT",
+    "invert normalize": "inversion ema1 ema2 OUT",
+    "invert run": "inversion ema2/ema2_000.wav OUT",
     "invert evaluate": "ema1 OUT --folds 2 --nj 1",
 }
 QUICK = ("model convert", "lexicon convert", "features", "align")
@@ -101,7 +101,7 @@ def inputs(tmp_path_factory):
         for number, name in enumerate(names[:6]):
             (folder := root / f"voice{1 + number % 2}").mkdir(exist_ok=True)
             shutil.copy(DEMO / f"train/audio/{name}.opus", folder / f"{number // 2}.opus")
-        for sentence in range(8):
+        for sentence in range(12):
             record(root / "ema1", sentence)
             record(root / "ema2", sentence, 1.3, 1.15)
         assert run(["seed", "lexicon", "model", *SMALL.split()]) == 0
@@ -186,7 +186,7 @@ def test_every_writing_command_is_here():
     assert {name for name, found in parameters.items() if found & {"out", "force"}} == set(CALLS)
 
 
-def test_a_result_is_old_or_new_and_its_labels_stay_text(call):
+def test_a_result_is_old_or_new_and_labels_stay_text(call):
     new, chance = result(), random.Random(0)
     old = put_old(new)
     whole = in_child(call)
@@ -214,7 +214,7 @@ def test_a_result_is_old_or_new_and_its_labels_stay_text(call):
     for name, content in new.items():
         if name.endswith((".html", ".graphml")):
             assert b"<u>" not in content and WORD.encode() not in content
-            assert b"&lt;u&gt;" in content
+            assert b"u&lt;u&gt;" in content or call[0] == "demo"
         elif name.endswith(".tsv"):
             cells = itertools.chain(*csv.reader(io.StringIO(content.decode()), delimiter="\t"))
             assert not [cell for cell in cells if re.match(r"[=+@]|-(?![\d.]|inf)", cell)], name

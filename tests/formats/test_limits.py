@@ -34,9 +34,9 @@ GAUSSIAN = b"<Mean> 1 0 <Variance> 1 1"
 
 
 @contextmanager
-def refused(message):
+def refused(message, error=InputError):
     start = time.process_time()
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(error, match=message):
         yield
     assert time.process_time() - start < 1
 
@@ -152,6 +152,12 @@ def test_a_small_gzip_file_takes_little_memory(parser, text, tmp_path):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 10 << 20
+
+
+def test_names_that_each_need_the_one_before(tmp_path):
+    chain = b"".join(b"p%d-p%d a\n" % (number, number + 1) for number in range(5000))
+    with refused("neighbours that the model lacks", AsrmapError):
+        READERS["mmf"](MMF + NEXT_FILE + b"a\na-b+a\n" + chain, tmp_path)
 
 
 def test_a_huge_lexicon_is_not_read(tmp_path):

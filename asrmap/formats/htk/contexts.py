@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 
 COMFORTABLE_LIST = 500_000  # a longer list is cut down to what a lexicon needs, where there is one
 MAX_LIST = 6_000_000
+_MOST_ROUNDS = 10  # of finding that a name is whole, which can leave another without its neighbour
 
 Contexts = dict[int, Ints]  # for each unit, (N, 2) left and right neighbours
 
@@ -35,10 +36,13 @@ def tying_from_names(
 ) -> tuple[Units, ListTying]:
     """`logical` gives each name its place in `hmms`. `settings` are those of HTK's network expansion."""
     whole = set() if settings.get("ALLOWCXTEXP", True) else set(logical)
-    units, listed, unfit = _numbered(logical, whole)
-    while unfit:  # a hyphen that does not join the names of two phones is part of a name
-        whole |= unfit
+    for _ in range(_MOST_ROUNDS):
         units, listed, unfit = _numbered(logical, whole)
+        if not unfit:
+            break
+        whole |= unfit  # a hyphen that does not join the names of two phones is part of a name
+    else:
+        raise AsrmapError(f"HMMs such as {min(unfit)} name neighbours that the model lacks; set ALLOWCXTEXP = F")
     neighbours = {key[0] for key in listed} | {key[2] for key in listed}
     if neighbours == {NO_UNIT}:
         return units, ListTying(hmms, listed)
