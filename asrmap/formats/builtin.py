@@ -67,7 +67,7 @@ def write_packed(model: AcousticModel, path: Path) -> None:
         "front_end": {name: value for name, value in vars(front_end).items() if name not in ("analysis", "transform")},
     }
     step = MEAN_STEP * np.sqrt(np.percentile(gaussians.covariances, 25, axis=0))
-    arrays = {
+    arrays: dict[str, Any] = {
         "step": step,
         "means": np.rint(gaussians.means / step).astype(np.int16).T.copy(),
         "log_variances": np.rint(np.log(gaussians.covariances) / LOG_VARIANCE_STEP).astype(np.int8).T.copy(),

@@ -111,7 +111,7 @@ def _share(
         for place in range(count, kept):
             out_weights[place] /= total
         count = kept
-        log_likelihood += peak + math.log(total)
+        log_likelihood += float(peak) + math.log(total)
     return count, log_likelihood
 
 

@@ -65,6 +65,6 @@ def as_monophones(model: AcousticModel, max_gaussians: int = 32, *, exact_gaussi
         model.with_bank(bank),
         units=replace(units, symbols=("", *shapes)),
         tying=TreeTying.monophone([None, *hmms]),
-        occupancies=None if model.occupancies is None else np.bincount(targets, weights),
+        occupancies=None if model.occupancies is None else np.bincount(targets, weights).astype(float),
         native={},
     )

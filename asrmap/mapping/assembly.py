@@ -75,7 +75,7 @@ def assemble_model(target: Target, sources: Sources, weights: Floats, settings: 
         states = np.array([roots[unit][number] for unit, number in classed[:, [CENTRE, CLASS]].tolist()])
         tying = monophone_tying(target.units, target.topologies)
 
-    occupancies = np.bincount(states, frequencies)
+    occupancies = np.bincount(states, frequencies).astype(float)
     if target.units.silence:  # about half of most audio
         quiet = np.unique(states[contexts[:, CENTRE] == target.units.find(target.units.silence)])
         occupancies[quiet] = occupancies.sum() / len(quiet)
@@ -107,7 +107,8 @@ def _likely_contexts(target: Target, with_neighbours: bool) -> tuple[Ints, Float
         text += spelt[word][turn % len(spelt[word])] + pause * bool(paused)
     everything = np.array(list(units.numbers.values()))
     triples = np.column_stack([np.roll(text, 1), text, np.roll(text, -1)])
-    triples[np.ix_(~is_speech(units)[text] | (not with_neighbours), [LEFT, RIGHT])] = NO_UNIT
+    plain = ~is_speech(units)[text] | (not with_neighbours)
+    triples[plain, LEFT] = triples[plain, RIGHT] = NO_UNIT
     alone = np.column_stack([0 * everything, everything, 0 * everything])
     shape = (len(units),) * 3
     codes, triple = np.unique(np.ravel_multi_index(tuple(np.vstack([triples, alone]).T), shape), return_inverse=True)
@@ -115,7 +116,7 @@ def _likely_contexts(target: Target, with_neighbours: bool) -> tuple[Ints, Float
     triples = np.column_stack(np.unravel_index(codes, shape))
     sizes = np.array([len(topology or ()) for topology in target.topologies])[triples[:, CENTRE]]
     row, steps = ragged_ranges(0 * sizes, sizes)
-    return np.column_stack([triples[row], steps]), counts[row]
+    return np.column_stack([triples[row], steps]), counts[row].astype(float)
 
 
 def _sources_of_events(target: Target, sources: Sources, weights: Floats, contexts: Ints) -> tuple[Ints, Ints, Floats]:

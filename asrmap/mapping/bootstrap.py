@@ -115,7 +115,8 @@ def estimate_mapping(
             moved = normalised(sources, contexts, frames, guide)
         rival = draft if settings.compete else None
         places = sources.places + (target.places if rival else [])
-        counts, shares = np.zeros((2, len(prior), len(places)))
+        shares = np.zeros((len(prior), len(places)))
+        counts: Floats = np.zeros(shares.shape)
         if both or not soft:
             counts = count_confusions(target, moved, speech, settings.level, rival)
         if both or soft:

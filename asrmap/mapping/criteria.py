@@ -91,7 +91,7 @@ def _weigh(counts: Floats, prior: Floats, allowed: Bools, choice: Choice) -> tup
     """Weights, which are all zero in a row that has no frames, and the rows that criterion 3 could not serve."""
     totals = counts.sum(axis=0)
     counts = counts * allowed
-    heard = counts.any(axis=1)
+    heard = counts.sum(axis=1) > 0
     scores = (counts + (PRIOR_COUNT if choice.criterion == "soft" else SMOOTHING) * prior) * allowed * heard[:, None]
     unserved = np.zeros(len(counts), bool)
     if choice.criterion == "soft":

@@ -63,7 +63,7 @@ def with_speaker_transforms(model: AcousticModel, shard: Shard) -> Shard:
                 shares = component_shares(model.speaker_independent.bank, features, frames.states[spoken])
                 found = fmllr_statistics(model.bank.components, shares, features)
                 total = total + found if total else found
-        transforms[items[0].speaker] = total and total.best_transform(FMLLR_PRIOR_COUNT, sweeps=5)
+        transforms[items[0].speaker] = total.best_transform(FMLLR_PRIOR_COUNT, sweeps=5) if total else None
     return [replace(item, transform=transforms[item.speaker]) for item in shard]
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asrmap.arrays import Floats
+from asrmap.arrays import Floats, Ints
 from asrmap.corpus.corpus import Corpus
 from asrmap.corpus.passes import analyse, corpus_shards, map_shards
 from asrmap.errors import AsrmapError
@@ -16,7 +16,7 @@ from asrmap.gmm.transforms import with_ones
 from asrmap.hmm.graph import state_loop
 from asrmap.hmm.model import AcousticModel
 from asrmap.hmm.search import Searcher, scorer_of
-from asrmap.signal.front_end import FrontEnd
+from asrmap.signal.front_end import FrontEnd, apply_transform
 from asrmap.signal.htk_features import HtkAnalysis
 from asrmap.signal.kaldi_features import KaldiAnalysis
 from asrmap.training.adaptation import state_groups
@@ -36,7 +36,7 @@ class FramePairs:
 
     own: Floats
     other: Floats
-    states: np.ndarray
+    states: Ints
 
 
 class Wanted(NamedTuple):
@@ -88,8 +88,9 @@ def cross(
     pairs = _frame_pairs(model, front_end, corpus, most)
     weights = np.where(state_groups(model)[1][pairs.states], 1.0, PAUSE_WEIGHT)
     if project:
-        front_end = replace(front_end, transform=_regression(pairs.other, pairs.own, weights))
-        pairs = replace(pairs, other=with_ones(pairs.other) @ front_end.transform.T.astype(np.float32))
+        transform = _regression(pairs.other, pairs.own, weights)
+        front_end = replace(front_end, transform=transform)
+        pairs = replace(pairs, other=apply_transform(transform, pairs.other))
 
     old, matrix = model.bank.components, _regression(pairs.own, pairs.other, weights)
     slopes, means = matrix[:, :-1], with_ones(old.means) @ matrix.T

@@ -82,7 +82,7 @@ def tie_events(
 def _phone_sounds(events: Events, units: Units) -> dict[str, Floats]:
     contexts, totals = events
     deviations = np.sqrt(gaussians_of(totals.sum(axis=0, keepdims=True)).covariances)
-    sounds = {}
+    sounds: dict[str, Floats] = {}
     for phone in units.speech_phones:
         rows = np.isin(contexts[:, CENTRE], units.of_phone[phone])
         if rows.any():
