@@ -74,7 +74,9 @@ def recognition(bench: Bench, loop: str) -> Iterator[Line]:
 
     for minutes in sorted({bench.short, bench.slow}):
         corpus = bench.speech(minutes)
-        ours = bench.asrmap("recognize", f"--loop {loop} model {corpus} lexicon.txt", "recognised")
+        ours = bench.asrmap(
+            "recognize", f"--loop {loop} --grammar-scale {scale} model {corpus} lexicon.txt", "recognised"
+        )
         our_rate = error_rate(corpus, {key: heard for key, *heard in rows(bench.work / "recognised/text")})
         for beam in beams:
             options = f"--acoustic-scale={1 / scale} --beam={beam / scale} --max-active={MAX_ACTIVE}"

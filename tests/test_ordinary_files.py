@@ -251,6 +251,16 @@ class TestCorpora:
                 assert failures(out).keys() == reasons.keys()
                 assert all(reasons[name] in reason for name, reason in failures(out).items())
 
+    def test_silent_audio_is_listed_and_changes_nothing(self, model, corpus, align, tmp_path):
+        corpus = shutil.copytree(corpus, tmp_path / "c")
+        add_clip(corpus / "ann", "zeros", np.zeros(48000))
+        add_clip(corpus / "ann", "constant", np.full(132300, 0.3), rate=44100)
+        add_clip(corpus / "ann", "dither", np.random.default_rng(0).integers(-1, 2, 48000, np.int16))
+        out = asrmap.bootstrap(corpus, LEXICON, tmp_path / "out", max_failed=0.5, **QUICK).out
+        expected = dict.fromkeys(["zeros", "constant", "dither"], "the audio is silent")
+        assert failures(out) == failures(align(corpus, max_failed=0.5)) == expected
+        assert (out / "final.mdl").read_bytes() == (model / "final.mdl").read_bytes()
+
     def test_odd_ids(self, clip, model, align, cli, tmp_path):
         ids, data = ["1_2", "13_1", "1_10", "a/b", "../up", "..", "a%2Fb"], tmp_path / "data"
         write(data / "wav.scp", "".join(f"{name} {clip / 'one.wav'}\n" for name in ids))

@@ -11,7 +11,7 @@ from asrmap.commands.mapping_outputs import describe_written
 from asrmap.commands.model_outputs import format_for, model_directory
 from asrmap.commands.options import checked
 from asrmap.corpus.corpus import Failure
-from asrmap.corpus.passes import parallel
+from asrmap.corpus.workers import parallel
 from asrmap.errors import UsageError
 from asrmap.formats.corpora import read_corpus
 from asrmap.formats.kaldi.tables import matrix_writer
@@ -22,7 +22,8 @@ from asrmap.hmm.model import AcousticModel
 from asrmap.training.adaptation import OFF, Adaptation, adapt_model
 from asrmap.training.alignment import align_shard
 from asrmap.training.retraining import PARAMETERS, parse_parameters
-from asrmap.training.speech import MAX_FAILED, Speech, transcripts_of, words_of
+from asrmap.training.speech import Speech
+from asrmap.training.transcripts import MAX_FAILED, transcripts_of, words_of
 
 Method = Literal["all", "map", "mllr", "fmllr"]
 

@@ -11,7 +11,8 @@ from asrmap.commands.inputs import check_failures, list_problems, transcripts_fo
 from asrmap.commands.options import checked
 from asrmap.corpus.corpus import Corpus, Failure
 from asrmap.corpus.labels import Labels
-from asrmap.corpus.passes import map_shards, parallel
+from asrmap.corpus.passes import map_shards
+from asrmap.corpus.workers import parallel
 from asrmap.formats.corpora import read_corpus
 from asrmap.formats.labels import ctm_lines, file_names, write_textgrid
 from asrmap.formats.lexicons import read_lexicon
@@ -20,7 +21,8 @@ from asrmap.formats.output import result_directory
 from asrmap.hmm.model import AcousticModel
 from asrmap.hmm.network import Silence
 from asrmap.training.alignment import align_shard, labels_of
-from asrmap.training.speech import MAX_FAILED, Transcripts, load_shard, shard_work, unaligned
+from asrmap.training.speech import load_shard, shard_work, unaligned
+from asrmap.training.transcripts import MAX_FAILED, Transcripts
 
 
 @dataclass

@@ -14,7 +14,7 @@ from asrmap.commands.mapping_outputs import Built, note_unserved, write_built
 from asrmap.commands.model_outputs import format_for, model_directory, see_report
 from asrmap.commands.options import checked
 from asrmap.corpus.corpus import Failure
-from asrmap.corpus.passes import parallel
+from asrmap.corpus.workers import parallel
 from asrmap.errors import some
 from asrmap.formats.mappings import read_mapping, write_graphml
 from asrmap.formats.models import ModelFormat
@@ -24,7 +24,7 @@ from asrmap.mapping.confusion import Level
 from asrmap.mapping.criteria import Choice, Criterion
 from asrmap.report.bootstrap import write_bootstrap_report
 from asrmap.training.adaptation import Adaptation
-from asrmap.training.speech import MAX_FAILED
+from asrmap.training.transcripts import MAX_FAILED
 
 logger = logging.getLogger(__name__)
 

@@ -24,7 +24,8 @@ from asrmap.scoring.calibration import fit_calibration
 from asrmap.scoring.evidence import Listener, apart
 from asrmap.scoring.examples import Example, examples_of
 from asrmap.scoring.ratings import Rating
-from asrmap.training.speech import MAX_FAILED, Transcripts, shard_work
+from asrmap.training.speech import shard_work
+from asrmap.training.transcripts import MAX_FAILED, Transcripts
 
 logger = logging.getLogger(__name__)
 

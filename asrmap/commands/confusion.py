@@ -6,13 +6,13 @@ from pathlib import Path
 from asrmap.commands.inputs import check_failures, list_problems
 from asrmap.commands.mapping_inputs import prepare
 from asrmap.commands.options import checked
-from asrmap.corpus.passes import parallel
+from asrmap.corpus.workers import parallel
 from asrmap.formats.mappings import write_confusion
 from asrmap.formats.output import result_directory
 from asrmap.mapping.assembly import Assembly
 from asrmap.mapping.bootstrap import Settings, estimate_mapping
 from asrmap.mapping.confusion import Confusion, Level
-from asrmap.training.speech import MAX_FAILED
+from asrmap.training.transcripts import MAX_FAILED
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,8 @@ from asrmap.hmm.model import AcousticModel
 from asrmap.phonetics.lexicon import Lexicon
 from asrmap.training.alignment import align_speech
 from asrmap.training.recognition import ErrorCounts, Recogniser
-from asrmap.training.speech import Speech, transcripts_of, words_of
+from asrmap.training.speech import Speech
+from asrmap.training.transcripts import transcripts_of, words_of
 
 MAX_LOOP_WORDS = 5000
 

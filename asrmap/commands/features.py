@@ -10,8 +10,10 @@ from pathlib import Path
 from asrmap.arrays import Floats
 from asrmap.commands.inputs import check_share
 from asrmap.commands.options import checked
+from asrmap.corpus.analysis import analyse
 from asrmap.corpus.corpus import Corpus, Failure
-from asrmap.corpus.passes import analyse, corpus_shards, map_shards, parallel
+from asrmap.corpus.passes import corpus_shards, map_shards
+from asrmap.corpus.workers import parallel
 from asrmap.errors import AsrmapError, UsageError
 from asrmap.formats.corpora import read_corpus
 from asrmap.formats.kaldi.tables import is_stream, matrix_writer, parse_specifier, table_key
@@ -20,6 +22,7 @@ from asrmap.formats.models import read_model
 from asrmap.formats.output import result_directory, write_failures
 from asrmap.hmm.model import AcousticModel
 from asrmap.signal.front_end import FrontEnd
+from asrmap.training.transcripts import MAX_FAILED
 
 logger = logging.getLogger(__name__)
 
@@ -47,7 +50,7 @@ def features(
     wspecifier: str,
     *,
     raw: bool = False,
-    max_failed: float = 0.2,
+    max_failed: float = MAX_FAILED,
     nj: int | None = None,
     force: bool = False,
 ) -> WrittenFeatures | None:

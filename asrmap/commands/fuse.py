@@ -14,7 +14,7 @@ from asrmap.commands.model_distance import read_pair, reduced
 from asrmap.commands.model_outputs import format_for, model_directory, see_report
 from asrmap.commands.options import checked
 from asrmap.corpus.corpus import Failure
-from asrmap.corpus.passes import parallel
+from asrmap.corpus.workers import parallel
 from asrmap.errors import AsrmapError, InputError, UsageError, some
 from asrmap.formats.corpora import read_corpus
 from asrmap.formats.lexicons import read_lexicon
@@ -29,7 +29,7 @@ from asrmap.gmm.distances import DEFAULT_MEASURE, Measure
 from asrmap.hmm.model import AcousticModel
 from asrmap.phonetics.lexicon import Lexicon
 from asrmap.report.fusion import write_fusion_report
-from asrmap.training.speech import MAX_FAILED
+from asrmap.training.transcripts import MAX_FAILED
 
 logger = logging.getLogger(__name__)
 

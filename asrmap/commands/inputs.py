@@ -16,7 +16,7 @@ from asrmap.hmm.model import AcousticModel
 from asrmap.phonetics.lexicon import Lexicon
 from asrmap.phonetics.matching import fit_lexicon
 from asrmap.phonetics.pauses import without_word_pauses
-from asrmap.training.speech import Transcripts, transcripts_of, words_of
+from asrmap.training.transcripts import Transcripts, transcripts_of, words_of
 
 logger = logging.getLogger(__name__)
 

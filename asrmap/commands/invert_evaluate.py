@@ -21,7 +21,7 @@ from asrmap.inversion.model import analysis_at, frame_times
 from asrmap.report.articulation import MEASURED, plot_midsagittal, plot_trajectories
 from asrmap.signal.articulation import Layout
 from asrmap.signal.kaldi_features import KaldiAnalysis
-from asrmap.training.speech import MAX_FAILED
+from asrmap.training.transcripts import MAX_FAILED
 
 FILES = ("summary.tsv", "sensors.tsv", "phone_classes.tsv", "trajectories.png", "midsagittal.png")
 

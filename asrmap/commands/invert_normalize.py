@@ -13,7 +13,7 @@ from asrmap.formats.mapping_models import read_inversion_model, write_inversion_
 from asrmap.formats.output import result_file
 from asrmap.formats.takes import find_takes, paired
 from asrmap.inversion.model import Normalisation, concatenated, unified
-from asrmap.training.speech import MAX_FAILED
+from asrmap.training.transcripts import MAX_FAILED
 
 
 @checked

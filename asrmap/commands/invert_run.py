@@ -15,7 +15,7 @@ from asrmap.formats.output import result_directory
 from asrmap.formats.takes import Take, find_takes
 from asrmap.inversion.model import InversionModel, cepstra_of, frame_times
 from asrmap.signal.articulation import Track
-from asrmap.training.speech import MAX_FAILED
+from asrmap.training.transcripts import MAX_FAILED
 
 
 @dataclass(frozen=True)

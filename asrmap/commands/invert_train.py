@@ -12,7 +12,7 @@ from asrmap.formats.mapping_models import write_inversion_model
 from asrmap.formats.output import result_file
 from asrmap.formats.takes import find_takes
 from asrmap.inversion.model import InversionModel, analysis_at, train_reference
-from asrmap.training.speech import MAX_FAILED
+from asrmap.training.transcripts import MAX_FAILED
 
 
 @dataclass(frozen=True)

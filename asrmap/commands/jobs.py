@@ -16,9 +16,7 @@ from asrmap.commands.job_stages import PASSES, StagedRunner
 from asrmap.corpus.passes import running_on
 from asrmap.corpus.workers import Workers, job_count, parallel
 from asrmap.errors import UsageError
-from asrmap.formats.output import MANIFEST
-
-_STAGED_RESULT = Path("stages", ".result", "new")  # there while `result_directory` has the folder
+from asrmap.formats.output import MANIFEST, STAGED
 
 
 @contextmanager
@@ -55,7 +53,7 @@ def jobs(
     @cache
     def home() -> Path | None:
         """Asked for at the first pass, so that a refused call touches nothing."""
-        if folder and (folder / _STAGED_RESULT).is_dir():
+        if folder and (folder / STAGED).is_dir():
             log.setTarget(stack.enter_context(_log_file(folder / "log" / "asrmap.log")))
             log.flush()
             if cmd:
@@ -95,7 +93,7 @@ def _add_num_jobs(folder: Path, count: int) -> None:
     """As a part of the result, unless the folder has such a file that is not asrmap's."""
     ours = (folder / MANIFEST).exists() and b'"num_jobs"' in (folder / MANIFEST).read_bytes()
     if ours or not (folder / "num_jobs").exists():
-        (folder / _STAGED_RESULT / "num_jobs").write_text(f"{count}\n")
+        (folder / STAGED / "num_jobs").write_text(f"{count}\n")
 
 
 @contextmanager

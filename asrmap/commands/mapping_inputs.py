@@ -23,7 +23,8 @@ from asrmap.phonetics.pauses import without_word_pauses
 from asrmap.phonetics.phone_sets import to_ipa
 from asrmap.training.crossing import Wanted, cross, for_toolkit, onto
 from asrmap.training.flat_start import Topologies
-from asrmap.training.speech import Speech, Transcripts, transcripts_of, words_of
+from asrmap.training.speech import Speech
+from asrmap.training.transcripts import Transcripts, transcripts_of, words_of
 
 logger = logging.getLogger(__name__)
 

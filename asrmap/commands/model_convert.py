@@ -76,7 +76,7 @@ def convert_model(
 
 
 def _crossed(model: AcousticModel, format: ModelFormat, corpus: str | Path, spec: str | Path | None) -> AcousticModel:
-    from asrmap.corpus.passes import parallel
+    from asrmap.corpus.workers import parallel
     from asrmap.formats.corpora import read_corpus
     from asrmap.formats.front_ends import read_wanted_front_end
     from asrmap.training.crossing import for_toolkit, onto

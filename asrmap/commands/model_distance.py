@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from asrmap.commands.options import checked
-from asrmap.corpus.passes import parallel
+from asrmap.corpus.workers import parallel
 from asrmap.errors import AsrmapError, InputError
 from asrmap.formats.models import read_model
 from asrmap.formats.output import result_directory

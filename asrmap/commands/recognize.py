@@ -10,7 +10,8 @@ from asrmap.commands.inputs import check_failures, check_share, lexicon_for, lis
 from asrmap.commands.options import checked
 from asrmap.corpus.corpus import Corpus, Failure
 from asrmap.corpus.labels import Labels
-from asrmap.corpus.passes import corpus_shards, map_shards, parallel
+from asrmap.corpus.passes import corpus_shards, map_shards
+from asrmap.corpus.workers import parallel
 from asrmap.errors import UsageError
 from asrmap.formats.corpora import read_corpus
 from asrmap.formats.labels import ctm_lines
@@ -19,7 +20,8 @@ from asrmap.formats.models import read_model
 from asrmap.formats.output import result_directory
 from asrmap.training.alignment import labels_of
 from asrmap.training.recognition import BEAM, ErrorCounts, Recogniser
-from asrmap.training.speech import MAX_FAILED, load_shard, transcripts_of, words_of
+from asrmap.training.speech import load_shard
+from asrmap.training.transcripts import MAX_FAILED, transcripts_of, words_of
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ def recognize(
         out: The folder to write.
         loop: Listen for words, or for the model's phones. Phones are compared with each word's first pronunciation.
         grammar_scale: What each word or phone costs, as a multiple of its log probability: 1 over Kaldi's acoustic
-            scale. By default 8 for words and 4 for phones. Raise it if too much is inserted.
+            scale. By default 4 for phones, and 8 for words (less beyond 500 words). Raise it if too much is inserted.
         beam: How far below the best, in log likelihood, a hypothesis is still followed.
         fmllr: Recognise again with a transform for each speaker. Speaker-adapted models always do.
         phone_table: The IPA of the lexicon's phones, if they are not in a known alphabet.

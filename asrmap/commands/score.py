@@ -28,7 +28,8 @@ from asrmap.scoring.agreement import Agreement, agreement_of
 from asrmap.scoring.calibration import Calibration
 from asrmap.scoring.evidence import Listener, apart
 from asrmap.scoring.scores import SentenceScore, SpeakerScore, sentence_score, speaker_scores
-from asrmap.training.speech import MAX_FAILED, Transcripts, shard_work
+from asrmap.training.speech import shard_work
+from asrmap.training.transcripts import MAX_FAILED, Transcripts
 
 logger = logging.getLogger(__name__)
 

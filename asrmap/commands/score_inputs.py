@@ -9,14 +9,15 @@ from asrmap.errors import InputError, some
 from asrmap.formats.ratings import read_ratings
 from asrmap.hmm.model import AcousticModel
 from asrmap.scoring.ratings import Rating
-from asrmap.training.speech import Shard, Transcripts, load_shard
+from asrmap.training.speech import Shard, load_shard
+from asrmap.training.transcripts import Transcripts
 
 logger = logging.getLogger(__name__)
 
 
 def load_recordings(model: AcousticModel, work: tuple[Corpus, Transcripts | None]) -> tuple[Shard, list[Failure]]:
     """Analyse a shard. A text with nothing to pronounce is a failure."""
-    shard, failures = load_shard(model.front_end, work)
+    shard, failures = load_shard(model.front_end, work, allow_silent=True)
     usable = []
     for item in shard:
         if any(set(word[0].phones) - model.units.non_speech for word in item.variants):

@@ -10,7 +10,7 @@ from asrmap.commands.inputs import check_failures, check_share, lexicon_for, lis
 from asrmap.commands.mapping_inputs import read_target
 from asrmap.commands.model_outputs import format_for, model_directory
 from asrmap.commands.options import checked
-from asrmap.corpus.passes import parallel
+from asrmap.corpus.workers import parallel
 from asrmap.errors import UsageError
 from asrmap.formats.corpora import read_corpus
 from asrmap.formats.front_ends import read_wanted_front_end
@@ -22,7 +22,8 @@ from asrmap.signal.kaldi_features import KaldiAnalysis
 from asrmap.training.flat_start import flat_model
 from asrmap.training.plan import Plan, train_model
 from asrmap.training.retraining import PARAMETERS, parse_parameters
-from asrmap.training.speech import MAX_FAILED, Speech, transcripts_of, words_of
+from asrmap.training.speech import Speech
+from asrmap.training.transcripts import MAX_FAILED, transcripts_of, words_of
 
 
 @checked

@@ -17,7 +17,7 @@ from asrmap.formats.mapping_models import read_voice_model
 from asrmap.formats.output import result_directory
 from asrmap.formats.takes import Take, find_takes
 from asrmap.signal.vocoder import synthesise
-from asrmap.training.speech import MAX_FAILED
+from asrmap.training.transcripts import MAX_FAILED
 
 
 @dataclass(frozen=True)

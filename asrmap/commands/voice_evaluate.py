@@ -19,7 +19,7 @@ from asrmap.formats.kaldi.data import read_keyed
 from asrmap.formats.takes import Take, find_takes, partners
 from asrmap.formats.text import read_bytes
 from asrmap.signal.vocoder import Speech
-from asrmap.training.speech import MAX_FAILED
+from asrmap.training.transcripts import MAX_FAILED
 
 
 def _measure(line: str) -> Any:

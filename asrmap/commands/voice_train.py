@@ -21,7 +21,7 @@ from asrmap.formats.takes import Take, find_takes, paired
 from asrmap.hmm.model import AcousticModel
 from asrmap.signal.articulation import Articulation, Layout, Track, choose_layout
 from asrmap.signal.vocoder import Speech
-from asrmap.training.speech import MAX_FAILED
+from asrmap.training.transcripts import MAX_FAILED
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,8 @@ from asrmap.corpus.corpus import Corpus, Failure, Utterance
 from asrmap.errors import UtteranceError
 from asrmap.signal.front_end import Analysis, FrontEnd
 
+SILENT_RANGE = 2.5  # in steps of 16-bit audio: no more than dither
+
 
 @dataclass(frozen=True)
 class SpeakerPart(Corpus):
@@ -27,12 +29,15 @@ class Analysed(NamedTuple):
     duration: float
 
 
-def analyse(corpus: Corpus, front_end: FrontEnd) -> tuple[list[Analysed], list[Failure]]:
-    """Read and analyse a shard. Audio is preferred to stored features, whose origin is less sure."""
+def analyse(corpus: Corpus, front_end: FrontEnd, *, spoken: bool = False) -> tuple[list[Analysed], list[Failure]]:
+    """Read and analyse a shard. Audio is preferred to stored features, whose origin is less sure.
+
+    If every utterance must be `spoken`, a silent one fails, and stays out of its speaker's mean.
+    """
     done: list[Analysed] = []
     failures: list[Failure] = []
     for utterances in corpus.by_speaker().values():
-        speaker = list(_analyse_each(utterances, front_end, failures))
+        speaker = list(_analyse_each(utterances, front_end, failures, spoken))
         if isinstance(corpus, SpeakerPart) and corpus.moments is not None:
             normalised = [_normalised_by(corpus.moments, front_end, item.frames) for item in speaker]
         else:
@@ -57,19 +62,24 @@ def _normalised_by(moments: Floats, front_end: FrontEnd, frames: Floats) -> Floa
     return ((frames - mean) * ((high - low) / (2 * spread)) + (high + low) / 2).astype(np.float32)
 
 
-def _analyse_each(utterances: Sequence[Utterance], front_end: FrontEnd, failures: list[Failure]) -> Iterator[Analysed]:
+def _analyse_each(
+    utterances: Sequence[Utterance], front_end: FrontEnd, failures: list[Failure], spoken: bool = False
+) -> Iterator[Analysed]:
     for utterance in utterances:
         try:
-            yield _analyse_one(utterance, front_end)
+            yield _analyse_one(utterance, front_end, spoken)
         except UtteranceError as error:
             failures.append(Failure(utterance.id, str(error)))
 
 
-def _analyse_one(utterance: Utterance, front_end: FrontEnd) -> Analysed:
+def _analyse_one(utterance: Utterance, front_end: FrontEnd, spoken: bool) -> Analysed:
     analysis = front_end.analysis
     if utterance.audio is not None and (analysis is not None or utterance.features is None):
         analysis = front_end.known_analysis()
         samples = utterance.audio.read(analysis.sample_rate)
+        edge = min(len(samples) // 4, analysis.sample_rate // 20)  # where resampling makes a constant ring
+        if spoken and len(samples) and np.ptp(samples[edge : len(samples) - edge]) < SILENT_RANGE:
+            raise UtteranceError("the audio is silent")
         frames, duration = analysis.compute(samples), len(samples) / analysis.sample_rate
     elif utterance.features is not None:
         _check_origin(utterance, analysis)

@@ -8,11 +8,9 @@ from operator import add
 from typing import Any, TypeVar
 
 from asrmap.corpus.analysis import SpeakerPart, speaker_moments
-from asrmap.corpus.analysis import analyse as analyse
 from asrmap.corpus.corpus import Corpus
 from asrmap.corpus.progress import name_of, with_progress
 from asrmap.corpus.workers import Work, current_workers
-from asrmap.corpus.workers import parallel as parallel
 from asrmap.signal.front_end import FrontEnd
 
 Item = TypeVar("Item")

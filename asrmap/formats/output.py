@@ -17,6 +17,7 @@ MANIFEST = ".asrmap.json"
 MANIFEST_VERSION = 1
 WORK_FOLDERS = ("log", "stages")
 FAILED = "failed.tsv"
+STAGED = Path("stages", ".result", "new")  # there while `result_directory` has the folder
 
 
 @contextmanager
@@ -30,7 +31,7 @@ def result_directory(out: str | Path, *, force: bool, names: Iterable[str] = ())
     shown, folder = Path(out), Path(out).resolve()
     if folder.exists() and not folder.is_dir():
         raise InputError(shown, "is a file, and the result is a folder; give another name")
-    work = folder / "stages" / ".result"
+    work = folder / STAGED.parent
     made = [path for path in (work.parent, folder, *folder.parents) if not path.exists()]
     work.parent.mkdir(parents=True, exist_ok=True)
     try:

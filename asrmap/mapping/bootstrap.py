@@ -10,27 +10,23 @@ from asrmap.arrays import Floats
 from asrmap.corpus.labels import Labels
 from asrmap.errors import UsageError
 from asrmap.hmm.model import AcousticModel
+from asrmap.mapping.ample_speech import AMPLE_MINUTES, with_own_training
 from asrmap.mapping.assembly import Assembly, assemble_model
 from asrmap.mapping.confusion import Confusion, Level, count_confusions
 from asrmap.mapping.contexts import ContextMap
 from asrmap.mapping.criteria import Choice, PlaceMapping, choose, map_by_phonology
 from asrmap.mapping.given_alignments import with_given_alignments
 from asrmap.mapping.inventory import Sources, Target
-from asrmap.mapping.phonology import overlaps, place_distances, prior_weights
+from asrmap.mapping.phonology import place_distances, prior_weights
 from asrmap.mapping.soft import normalised, sample_frames, soft_counts
 from asrmap.training.adaptation import Adaptation, adapt_model
 from asrmap.training.alignment import align_speech
 from asrmap.training.estimation import aligned_shards
-from asrmap.training.plan import Plan, train_model
-from asrmap.training.projection import with_fitted_transform
 from asrmap.training.speech import Speech
 
 logger = logging.getLogger(__name__)
 
 DRAFT = Assembly(max_states=400, max_gaussians=10**9, top_gaussians=32)  # for the models that only align
-TRANSFORM_PRIOR_COUNT = 2000.0
-RETRAINING_MINUTES = 8.0  # on three minutes, a fitted transform costs more than it gains
-EQUAL_MINUTES, MOST_OWN_SHARE = 30.0, 0.7  # with so much speech, its own triphones weigh as much as the adapted ones
 
 
 @dataclass(frozen=True)
@@ -140,22 +136,8 @@ def finished_model(
     model = assemble_model(target, estimate.sources, estimate.mapping.weights, settings.assembly)
     logger.info("Adapting")
     model, speech = adapt_model(model, estimate.speech, settings.adaptation)
-    if speech.minutes < RETRAINING_MINUTES:
+    if speech.minutes < AMPLE_MINUTES:
         return model, speech
-    if settings.fit_transform and model.front_end.transform is not None:
-        model = with_fitted_transform(model, speech, TRANSFORM_PRIOR_COUNT)
-        model, speech = adapt_model(model, speech, replace(settings.adaptation, iterations=1))
-    if model.tying.context_dependent:
-        model = _with_own_triphones(target, model, speech, settings.assembly)
-    return model, align_speech(model, speech)
-
-
-def _with_own_triphones(target: Target, adapted: AcousticModel, speech: Speech, assembly: Assembly) -> AcousticModel:
-    """Mix the adapted model with one that is trained on the speech alone. Together they beat either."""
-    own = train_model(adapted, speech, Plan("tri"), flat=False)[0]
-    share = min(speech.minutes / (speech.minutes + EQUAL_MINUTES), MOST_OWN_SHARE)
-    both, shares = Sources({"adapted": adapted, "own": own}), {"adapted": 1 - share, "own": share}
-    ours = np.array([place.phone if place.speech else target.units.silence for place in target.places])
-    same = (ours[:, None] == [place.phone for place in both.places]) * overlaps(target.places, both.places)
-    weights = same * [shares[place.source] for place in both.places]
-    return assemble_model(target, both, weights, assembly)
+    return with_own_training(
+        target, model, speech, settings.assembly, settings.adaptation, fit_transform=settings.fit_transform
+    )

@@ -7,7 +7,7 @@ from functools import cache
 from asrmap.phonetics.chart import CONSONANTS, FRICATIVE_MANNERS, VOWEL_OF_GLIDE, VOWELS
 
 LONG, HALF_LONG, RHOTIC = "ː", "ˑ", "˞"
-NASAL, SYLLABIC, NON_SYLLABIC, VOICELESS, DENTAL, RAISED = "\u0303", "\u0329", "\u032f", "\u0325", "\u032a", "\u031d"
+NASAL, SYLLABIC, NON_SYLLABIC, VOICELESS, RAISED = "\u0303", "\u0329", "\u032f", "\u0325", "\u031d"
 STRESSES = "ˈˌ"
 TONES = "˥˦˧˨˩¹²³⁴⁵⁶⁷⁸⁹⁰0123456789ꜛꜜ↑↓↗↘\u0300\u0301\u0302\u0304\u030b\u030c\u030f\u1dc4\u1dc5\u1dc8"
 

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from asrmap.arrays import Floats, Ints
+from asrmap.corpus.analysis import analyse
 from asrmap.corpus.corpus import Corpus
-from asrmap.corpus.passes import analyse, corpus_shards, map_shards
+from asrmap.corpus.passes import corpus_shards, map_shards
 from asrmap.errors import AsrmapError
 from asrmap.gmm.posteriors import component_shares, statistics_of
 from asrmap.gmm.statistics import Priors, update_bank
@@ -21,6 +22,7 @@ from asrmap.signal.htk_features import HtkAnalysis
 from asrmap.signal.kaldi_features import KaldiAnalysis
 from asrmap.training.adaptation import state_groups
 from asrmap.training.estimation import variance_floor
+from asrmap.training.speech import Speech
 
 MAX_UTTERANCES = 200  # a corpus with more is sampled
 MIN_FRAMES = 1500
@@ -73,9 +75,7 @@ def onto(model: AcousticModel, wanted: Wanted, corpus: Corpus) -> AcousticModel:
     return cross(model, replace(front_end, splice=(CONTEXT, CONTEXT)), corpus, project=True)
 
 
-def cross(
-    model: AcousticModel, front_end: FrontEnd, corpus: Corpus, *, project: bool = False, most: int = MAX_UTTERANCES
-) -> AcousticModel:
+def cross(model: AcousticModel, front_end: FrontEnd, corpus: Corpus, *, project: bool = False) -> AcousticModel:
     """The model on another front end. No transcripts are needed.
 
     A regression from old features to new moves every Gaussian, and single-pass re-estimation corrects those that
@@ -85,7 +85,20 @@ def cross(
     model = model.speaker_independent
     if not project and not model.front_end.differences(front_end):
         return model
-    pairs = _frame_pairs(model, front_end, corpus, most)
+    return _carried(model, front_end, _frame_pairs(model, front_end, corpus), project=project)
+
+
+def cross_on_paths(model: AcousticModel, front_end: FrontEnd, speech: Speech) -> AcousticModel:
+    """The same, for speech that is aligned with the model, and a front end with the model's analysis."""
+    aligned = [(item, item.path) for item in speech if item.path]
+    rows = [
+        (item.features(model.front_end), item.features(front_end), path.states)
+        for item, path in aligned[:: -(-len(aligned) // MAX_UTTERANCES)]
+    ]
+    return _carried(model, front_end, FramePairs(*map(np.concatenate, zip(*rows, strict=True))), project=False)
+
+
+def _carried(model: AcousticModel, front_end: FrontEnd, pairs: FramePairs, *, project: bool) -> AcousticModel:
     weights = np.where(state_groups(model)[1][pairs.states], 1.0, PAUSE_WEIGHT)
     if project:
         transform = _regression(pairs.other, pairs.own, weights)
@@ -121,9 +134,9 @@ def _regression(inputs: Floats, outputs: Floats, weights: Floats) -> Floats:
     return np.linalg.solve(scatter + 1e-5 * np.diag(np.diag(scatter) + 1e-6), (inputs.T * weights) @ outputs).T
 
 
-def _frame_pairs(model: AcousticModel, front_end: FrontEnd, corpus: Corpus, most: int) -> FramePairs:
+def _frame_pairs(model: AcousticModel, front_end: FrontEnd, corpus: Corpus) -> FramePairs:
     heard = [utterance for utterance in corpus if utterance.audio]
-    sample = Corpus(tuple(heard[:: -(-len(heard) // most) or 1]))
+    sample = Corpus(tuple(heard[:: -(-len(heard) // MAX_UTTERANCES) or 1]))
     found = [
         pair for pairs in map_shards(partial(_shard_pairs, model, front_end), corpus_shards(sample)) for pair in pairs
     ]

@@ -1,5 +1,6 @@
 """Recognition in a loop of words or phones, and error rates."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -11,10 +12,16 @@ from asrmap.hmm.network import Network
 from asrmap.hmm.search import Searcher, scorer_of
 from asrmap.phonetics.lexicon import Lexicon
 from asrmap.training.alignment import search_speakers
-from asrmap.training.speech import Shard, Spoken, variants_of
+from asrmap.training.speech import Shard, Spoken
+from asrmap.training.transcripts import variants_of
 
 WORD_SCALE, PHONE_SCALE = 8.0, 4.0  # of the loop's log probabilities against the acoustic ones
 BEAM, MAX_ACTIVE = 110.0, 3000
+MAX_WORD_COST = 50.0  # in log likelihood; beyond it, a large lexicon's short words are lost
+
+
+def word_scale(word_count: int) -> float:
+    return min(WORD_SCALE, MAX_WORD_COST / math.log(word_count + 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +41,7 @@ class Recogniser:
         words = [word for word, said in lexicon.entries.items() if any(set(one.phones) - noises for one in said)]
         network = Network(model)
         network.add_word_loop([variants_of(lexicon, word) for word in words])
-        return Recogniser(model, compile_network(network, scale or WORD_SCALE), words, frozenset())
+        return Recogniser(model, compile_network(network, scale or word_scale(len(words))), words, frozenset())
 
     @staticmethod
     def of_phones(model: AcousticModel, scale: float | None = None) -> "Recogniser":

@@ -10,7 +10,7 @@ from asrmap.hmm.units import Units
 from asrmap.phonetics import similarity
 from asrmap.phonetics.lexicon import Lexicon
 from asrmap.phonetics.phone_sets import to_ipa, without_stress
-from asrmap.training.speech import Transcripts, transcripts_of, words_of
+from asrmap.training.transcripts import Transcripts, transcripts_of, words_of
 
 MIN_OCCURRENCES = 80  # a rarer phone is replaced by its parts, or by the nearest common one
 

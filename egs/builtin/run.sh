@@ -1,31 +1,29 @@
 #!/usr/bin/env bash
 # Rebuild the built-in models in asrmap/models. See README.md.
 set -euo pipefail
-stage=0
-if [ "${1:-}" = --stage ]; then stage=$2; shift 2; fi
-if [ $# -lt 1 ]; then
-  echo "usage: $0 [--stage N] DATA [COMMON_VOICE]" >&2
-  exit 2
-fi
-data=$1
 here=$(dirname "$0")
+stage=0
+common_voice=
+usage="[--common-voice RELEASE] DATA" inputs=1
+. "$here/../options.sh"
+data=$1
 models=$here/../../asrmap/models
 donors=$data/bootstrap/donors
 tests=(--leave-out "$data"/accents/{us,uk}/test)
 
-if [ $# -gt 1 ]; then
+if [ -n "$common_voice" ]; then
   donors=$here/data/donors
-  if [ "$stage" -le 0 ]; then python "$here/common_voice.py" "$2" "$donors"; fi
+  if runs 0; then python "$here/common_voice.py" "$common_voice" "$donors"; fi
 fi
-if [ "$stage" -le 1 ]; then
+if runs 1; then
   python "$here/train.py" multilingual "$models/multilingual.model" "$donors"/* \
     --copies 4 --states 1800 --gaussians 20000 "${tests[@]}"
 fi
-if [ "$stage" -le 2 ]; then
+if runs 2; then
   python "$here/train.py" multilingual "$models/multilingual-8k.model" "$donors"/* \
     --rate 8000 --copies 2 --states 1500 --gaussians 14000 "${tests[@]}"
 fi
-if [ "$stage" -le 3 ]; then
+if runs 3; then
   for voice in bdl slt; do
     mkdir -p "$here/data/$voice"
     ln -sfn "$(realpath "$data/voices/$voice")" "$here/data/$voice/audio"

@@ -9,7 +9,7 @@ from perturb import perturbed
 from pool import english, pooled, without_sentences
 
 from asrmap.corpus.corpus import Corpus
-from asrmap.corpus.passes import parallel
+from asrmap.corpus.workers import parallel
 from asrmap.formats.builtin import write_packed
 from asrmap.hmm.model import AcousticModel
 from asrmap.hmm.units import Units
@@ -21,7 +21,8 @@ from asrmap.training.alignment import align_speech
 from asrmap.training.flat_start import Topologies, default_topologies, flat_model
 from asrmap.training.projection import lda_front_end
 from asrmap.training.retraining import Schedule, train_monophones, train_triphones
-from asrmap.training.speech import Speech, Transcripts
+from asrmap.training.speech import Speech
+from asrmap.training.transcripts import Transcripts
 
 CONTEXT, DIMENSION = 3, 40  # MFA splices no more than three frames on each side
 

@@ -4,20 +4,10 @@ set -euo pipefail
 cd "$(dirname "$0")"
 
 stage=0
-stop_stage=3
 minutes=3
 game=/usr/share/games/fillets-ng
-while [ $# -gt 0 ]; do
-  case $1 in
-    --stage) stage=$2 ;;
-    --stop-stage) stop_stage=$2 ;;
-    --minutes) minutes=$2 ;;
-    --game) game=$2 ;;
-    *) echo "Usage: run.sh [--stage N] [--stop-stage N] [--minutes N] [--game FOLDER]" >&2; exit 2 ;;
-  esac
-  shift 2
-done
-runs() { [ "$stage" -le "$1" ] && [ "$1" -le "$stop_stage" ]; }
+usage="[--minutes N] [--game FOLDER]" inputs=0
+. ../options.sh
 train=data/train_${minutes}min
 
 if runs 0; then

@@ -185,3 +185,14 @@ def test_conversion_with_a_corpus_or_a_budget(cli, demo, tmp_path):
     model = asrmap.read_model(tmp_path / "out")
     assert model.front_end.analysis.num_ceps == 16 and model.gaussian_count <= 5000
     assert error_rate(tmp_path / "out", tmp_path) < before + 8
+
+
+@pytest.mark.parametrize("own_lda_minutes", [1, 20])
+def test_ample_speech_mixes_in_a_model_of_its_own(monkeypatch, tmp_path, own_lda_minutes):
+    options = {"dev": TEST, "max_states": 200, "max_gaussians": 2000, "iterations": 1}
+    monkeypatch.setattr("asrmap.mapping.bootstrap.AMPLE_MINUTES", 1)
+    monkeypatch.setattr("asrmap.mapping.ample_speech.OWN_LDA_MINUTES", own_lda_minutes)
+    result = asrmap.bootstrap(TRAIN, LEXICON, tmp_path / "out", **options)
+    assert result.model.front_end.differences(asrmap.read_model("builtin:multilingual").front_end)
+    assert result.model.gaussian_count <= 2000
+    assert error_rate(tmp_path / "out", tmp_path) < 20

@@ -9,7 +9,7 @@ import pytest
 import asrmap
 from asrmap.formats.lexicons import write_lexicon
 from asrmap.phonetics.conversion import in_phone_set
-from asrmap.training.speech import words_of
+from asrmap.training.transcripts import words_of
 
 
 def rows_of(path):

@@ -52,7 +52,8 @@ def test_likelihoods(folder, kaldi):
 def test_alignments(folder, kaldi):
     asrmap.align(folder / "model", folder / "data", folder / "model/lang", folder / "ali", ali=True)
     kaldi(
-        "ali-to-pdf model/final.mdl 'ark:gunzip -c ali/ali.1.gz |' ark:ours; ali-to-pdf model/final.mdl ark:kaldi.ali ark:theirs",
+        "ali-to-pdf model/final.mdl 'ark:gunzip -c ali/ali.1.gz |' ark:ours;"
+        "ali-to-pdf model/final.mdl ark:kaldi.ali ark:theirs",
         folder,
     )
     ours, theirs = (np.concatenate([ids for _, ids in read_alignments(folder / name)]) for name in ("ours", "theirs"))

@@ -18,7 +18,8 @@ from asrmap.fusion.lexicon import joint_lexicon
 from asrmap.fusion.merging import Accents
 from asrmap.fusion.substitution import Contest
 from asrmap.training.recognition import ErrorCounts, Recogniser
-from asrmap.training.speech import Speech, words_of
+from asrmap.training.speech import Speech
+from asrmap.training.transcripts import words_of
 
 ACCENTS = ("us", "uk")
 GRAMMAR_SCALE = 6.0
