@@ -12,6 +12,7 @@ from asrmap.formats.lexicons.tables import read_pairs
 from asrmap.phonetics import spelling
 from asrmap.phonetics.letters import LetterRules
 from asrmap.phonetics.lexicon import Lexicon, Pronunciation
+from asrmap.training.transcripts import MAX_FAILED
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +23,7 @@ def spell_lexicon(
     letters: str | Path,
     out: str | Path,
     *,
-    max_failed: float = 0.2,
+    max_failed: float = MAX_FAILED,
     format: LexiconFormat = "kaldi",
     force: bool = False,
 ) -> WrittenLexicon:

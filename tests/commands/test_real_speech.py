@@ -1,6 +1,7 @@
 """Models of real speech, decoded by Kaldi itself."""
 
 import sys
+from functools import partial
 
 import pytest
 
@@ -16,11 +17,13 @@ def kaldi_error_rate(kaldi, shared, model, language):
 def test_kaldi_decodes_a_bootstrapped_model(kaldi, shared, tmp_path, sources):
     data, specs = shared / "bootstrap/targets/eu", [shared / "bootstrap/models" / name for name in sources]
     result = asrmap.bootstrap(
-        data / "train", data / "lexicon.txt", tmp_path / "out", source=specs, dev=data / "test", max_gaussians=4000
+        data / "train", data / "lexicon.txt", tmp_path / "out", source=specs, max_gaussians=4000
     )
     found = kaldi_error_rate(kaldi, shared, tmp_path / "out", "eu")
     assert found < 45  # Kaldi's own flat start on these three minutes has 65
-    assert result.held_out.after.errors.rate == pytest.approx(found, abs=5)
+    heard = partial(asrmap.recognize, result.out, data / "test", data / "lexicon.txt", tmp_path / "heard", force=True)
+    ours = min(heard(grammar_scale=1 / scale).errors.rate for scale in (0.11, 0.16, 0.24))  # as the judge's scales
+    assert ours == pytest.approx(found, abs=3)
 
 
 def test_sources_of_three_toolkits_and_front_ends(cli, shared, tmp_path):
