@@ -19,7 +19,7 @@ from asrmap.formats.lexicons import read_lexicon
 from asrmap.formats.models import read_model
 from asrmap.formats.output import result_directory
 from asrmap.training.alignment import labels_of
-from asrmap.training.recognition import BEAM, ErrorCounts, Recogniser
+from asrmap.training.recognition import ErrorCounts, Recogniser
 from asrmap.training.speech import load_shard
 from asrmap.training.transcripts import MAX_FAILED, transcripts_of, words_of
 
@@ -48,7 +48,7 @@ def recognize(
     *,
     loop: Literal["word", "phone"] = "word",
     grammar_scale: float | None = None,
-    beam: float = BEAM,
+    beam: float | None = None,
     fmllr: bool = False,
     phone_table: str | Path | None = None,
     max_failed: float = MAX_FAILED,
@@ -67,7 +67,8 @@ def recognize(
         loop: Listen for words, or for the model's phones. Phones are compared with each word's first pronunciation.
         grammar_scale: What each word or phone costs, as a multiple of its log probability: 1 over Kaldi's acoustic
             scale. By default 4 for phones, and 8 for words (less beyond 500 words). Raise it if too much is inserted.
-        beam: How far below the best, in log likelihood, a hypothesis is still followed.
+        beam: How far below the best, in log likelihood, a hypothesis is still followed. By default 92 for words
+            and 45 for phones.
         fmllr: Recognise again with a transform for each speaker. Speaker-adapted models always do.
         phone_table: The IPA of the lexicon's phones, if they are not in a known alphabet.
         max_failed: The share of words that may be missing, and of utterances that may fail.
@@ -75,7 +76,7 @@ def recognize(
         force: Replace an earlier result.
     """
     check_share(max_failed)
-    if not beam > 0 or (grammar_scale is not None and not grammar_scale > 0):
+    if any(value is not None and not value > 0 for value in (beam, grammar_scale)):
         raise UsageError("--beam and --grammar-scale must be above 0")
     with result_directory(out, force=force, names=["text", "words.ctm", "phones.ctm"]) as folder, parallel(nj):
         acoustic, speech, entries = read_model(model), read_corpus(corpus), read_lexicon(lexicon)
@@ -90,7 +91,7 @@ def recognize(
             references = {key: transcripts.first_phones(key, acoustic.units) for key in references}
 
         hypotheses, failures = {}, list(speech.failures)
-        run = partial(_recognise_shard, replace(recogniser, beam=beam), fmllr)
+        run = partial(_recognise_shard, replace(recogniser, beam=beam or recogniser.beam), fmllr)
         with (
             (folder / "phones.ctm").open("w", encoding="utf-8") as phones,
             (folder / "words.ctm").open("w", encoding="utf-8") as words,

@@ -1,4 +1,4 @@
-"""A Numba type that holds 16 single-precision numbers in vector registers.
+"""A Numba type that holds 16 or 32 single-precision numbers in vector registers.
 
 Numba's own vectoriser will not keep several running sums in registers, which a fast matrix product needs.
 LLVM splits these vectors to fit whatever processor it compiles for.
@@ -8,14 +8,15 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import extending, types
 from numba.core import cgutils
 from numba.extending import models, register_model
 
 intrinsic: Any = extending.intrinsic  # Numba's own annotation would have callers pass the typing context
 
-LANES = 16
+# Four sums of this width make eight registers, which keeps the processor's multipliers busy.
+LANES = 32 if binding.get_host_cpu_features().get("avx512f") else 16
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTS = ir.VectorType(ir.IntType(32), LANES)
 _FUSED = ("contract",)  # lets a product and a sum become one instruction
@@ -45,7 +46,7 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 
 @intrinsic
 def load(_: Any, array: Any, start: Any) -> Any:
-    """The 16 numbers from place `start` of a contiguous float32 array, whatever its shape."""
+    """The LANES numbers from place `start` of a contiguous float32 array, whatever its shape."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         address = _address(context, builder, signature, arguments)
@@ -105,7 +106,9 @@ def _polynomial(builder: Any, value: Any, coefficients: list[float]) -> Any:
 def _exp_below(builder: Any, value: Any, peak: Any) -> Any:
     # 2 ** (whole + rest): the whole part goes into the exponent bits, and the rest through a Taylor series.
     power = builder.fmul(_maximum(builder, builder.fsub(value, peak), _all(-40.0)), _all(1 / math.log(2)))
-    rounding = cgutils.get_or_insert_function(builder.module, ir.FunctionType(_FLOATS, [_FLOATS]), "llvm.rint.v16f32")
+    rounding = cgutils.get_or_insert_function(
+        builder.module, ir.FunctionType(_FLOATS, [_FLOATS]), f"llvm.rint.v{LANES}f32"
+    )
     whole = builder.call(rounding, [power])
     series = _polynomial(builder, builder.fsub(power, whole), [math.log(2) ** n / math.factorial(n) for n in range(6)])
     exponent = builder.shl(builder.fptosi(whole, _INTS), _all(23))

@@ -1,8 +1,9 @@
 """Log likelihoods of states: a blocked matrix product with a fused log-sum-exp.
 
-The unit of work is one state on a block of 16 frames, so a search pays only for the states that it reaches.
+The unit of work is one state on a block of 16 or 32 frames, so a search pays only for the states that it reaches.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ from asrmap.gmm.mixture import MixtureBank
 from asrmap.jit import kernel
 
 GROUP = 4  # Gaussians whose sums are kept in registers together
-TILE = 16  # blocks of frames that a state is scored on while its coefficients are in the cache
+TILE = 96 // LANES  # blocks of frames that a state is scored on while its coefficients are in the cache
 
 
 class Tables(NamedTuple):
@@ -55,7 +56,7 @@ class StateScorer:
                 f"the model takes {len(self._centre)} values a frame, and the features have {frames.shape[1]}: "
                 "check the model's feature configuration"
             )
-        blocks = np.empty((-(-len(frames) // LANES), self._factors.shape[1], LANES), np.float32)
+        blocks = _on_cache_lines((-(-len(frames) // LANES), self._factors.shape[1], LANES))
         _fill_blocks(np.ascontiguousarray(frames, np.float32), self._centre, self._factors, blocks)
         return blocks
 
@@ -63,9 +64,15 @@ class StateScorer:
         """(T, states) in single precision, for all states or the given ones."""
         chosen = np.arange(self.tables.exponents.shape[1]) if states is None else states.astype(np.int64)
         blocks = self.blocks(frames)
-        scores = np.empty((len(chosen), len(blocks) * LANES), np.float32)
+        scores = _on_cache_lines((len(chosen), len(blocks) * LANES))
         _score_states(*self.tables, chosen, blocks, scores)
         return scores[:, : len(frames)].T
+
+
+def _on_cache_lines(shape: tuple[int, ...]) -> Floats:
+    """An empty float32 array that starts on a multiple of 64 bytes, so that no vector straddles two lines."""
+    room = np.empty(math.prod(shape) + 16, np.float32)
+    return room[-room.ctypes.data % 64 // 4 :][: math.prod(shape)].reshape(shape)
 
 
 def _factors(bank: MixtureBank, first_column: int) -> Ints:

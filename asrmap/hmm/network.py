@@ -1,6 +1,7 @@
 """Networks of units: what may be said, before contexts and HMMs are filled in."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
@@ -63,15 +64,16 @@ class Network:
         self._arc(self._edge_silence(here, silence) if words else here, end, NO_UNIT)
         return len(self.ends) - 1
 
-    def add_word_loop(self, words: Sequence[Word], log_penalty: float = 0.0) -> int:
+    def add_word_loop(self, words: Sequence[Word]) -> int:
         """Any of the words, all equally likely, any number of times, with optional silence."""
         start, end = self._open()
-        loop, choice, said = self._edge_silence(start, "optional"), self._new(), self._new()
-        self._arc(loop, choice, NO_UNIT, log_penalty - math.log(len(words)))
+        loop, said = self._edge_silence(start, "optional"), self._new()
+        first_arc = len(self.arcs)
         prefixes: dict[tuple[int, ...], int] = {}
         for number, word in enumerate(words):
             for phones, log_probability in word:
-                self._word(choice, said, phones, log_probability, number, prefixes)
+                self._word(loop, said, phones, log_probability, number, prefixes)
+        self._spread_word_cost(first_arc, loop, len(words))
         self._optional(said, loop, self._short_pauses + self._silence)
         self._arc(loop, end, NO_UNIT)
         return len(self.ends) - 1
@@ -79,11 +81,9 @@ class Network:
     def add_phone_loop(self, phones: Sequence[str], log_probability: float | None = None) -> int:
         """Any of the phones, any number of times, each as a word of its own. By default they are equally likely."""
         loop, end = self._open()
-        choice = self._new()
-        self._arc(loop, choice, NO_UNIT, -math.log(len(phones)) if log_probability is None else log_probability)
+        weight = -math.log(len(phones)) if log_probability is None else log_probability
         for number, phone in enumerate(phones):
-            unit = self.model.units.find(phone)
-            self._arc(choice, loop, unit, tag=number)
+            self._arc(loop, loop, self.model.units.find(phone), weight, number)
         self._arc(loop, end, NO_UNIT)
         return len(self.ends) - 1
 
@@ -97,6 +97,20 @@ class Network:
             here = after
         self._arc(here, end, NO_UNIT)
         return len(self.ends) - 1
+
+    def _spread_word_cost(self, first_arc: int, root: int, word_count: int) -> None:
+        """Charge for the choice of a word as its prefix narrows it, and not at once, so that a narrow beam serves."""
+        arcs = [
+            (number, *self.arcs[number][:2])
+            for number in range(first_arc, len(self.arcs))
+            if self.arcs[number][3] != PAUSE
+        ]
+        below: Counter[int] = Counter()
+        for _, source, target in reversed(arcs):
+            below[source] += below.get(target, 1)
+        below[root] = word_count
+        for number, source, target in arcs:
+            self.weights[number] += math.log(below.get(target, 1) / below[source])
 
     def _new(self) -> int:
         self._junctions += 1

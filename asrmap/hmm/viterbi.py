@@ -65,9 +65,9 @@ def beam_search(
                 node = stack[depth]
                 stacked[node] = 0
                 score, token = offered[node], offered_token[node]
-            for arc in range(first_arcs[node], first_arcs[node + 1]):
-                target, offer = targets[arc], score + weights[arc]
-                if offer > offered[target] and offer >= cutoff:
+            for arc in range(np.uint64(first_arcs[node]), np.uint64(first_arcs[node + 1])):
+                target, offer = np.uint32(targets[arc]), score + weights[arc]  # unsigned, which indexes faster
+                if offer >= cutoff and offer > offered[target]:
                     if offered[target] == -np.inf:
                         touched[touched_count] = target
                         touched_count += 1
@@ -86,7 +86,7 @@ def beam_search(
         block, lane = frame // LANES, frame % LANES
         alive_count, best_score = 0, -np.inf
         for index in range(touched_count):
-            node = touched[index]
+            node = np.uint32(touched[index])
             state = states[node]
             if state >= 0:
                 if cached_block[state] != block + 1:
@@ -119,7 +119,7 @@ def beam_search(
             )
         kept = 0
         for index in range(alive_count):
-            node, score = alive[index], alive_scores[index]
+            node, score = np.uint32(alive[index]), alive_scores[index]
             if score >= cutoff:
                 tokens[token_count, 0], tokens[token_count, 1] = offered_arc[node], offered_token[node]
                 token_likelihoods[token_count] = cache[states[node], lane]

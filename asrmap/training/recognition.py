@@ -16,7 +16,7 @@ from asrmap.training.speech import Shard, Spoken
 from asrmap.training.transcripts import variants_of
 
 WORD_SCALE, PHONE_SCALE = 8.0, 4.0  # of the loop's log probabilities against the acoustic ones
-BEAM, MAX_ACTIVE = 110.0, 3000
+WORD_BEAM, PHONE_BEAM, MAX_ACTIVE = 92.0, 45.0, 3000
 MAX_WORD_COST = 50.0  # in log likelihood; beyond it, a large lexicon's short words are lost
 
 
@@ -32,7 +32,7 @@ class Recogniser:
     graph: Graph
     labels: Sequence[str]
     silent: frozenset[str]
-    beam: float = BEAM
+    beam: float
 
     @staticmethod
     def of_words(model: AcousticModel, lexicon: Lexicon, scale: float | None = None) -> "Recogniser":
@@ -41,7 +41,9 @@ class Recogniser:
         words = [word for word, said in lexicon.entries.items() if any(set(one.phones) - noises for one in said)]
         network = Network(model)
         network.add_word_loop([variants_of(lexicon, word) for word in words])
-        return Recogniser(model, compile_network(network, scale or word_scale(len(words))), words, frozenset())
+        return Recogniser(
+            model, compile_network(network, scale or word_scale(len(words))), words, frozenset(), WORD_BEAM
+        )
 
     @staticmethod
     def of_phones(model: AcousticModel, scale: float | None = None) -> "Recogniser":
@@ -49,7 +51,7 @@ class Recogniser:
         phones = [*units.speech_phones, *([units.silence] if units.silence else [])]
         network = Network(model)
         network.add_phone_loop(phones)
-        return Recogniser(model, compile_network(network, scale or PHONE_SCALE), phones, units.non_speech)
+        return Recogniser(model, compile_network(network, scale or PHONE_SCALE), phones, units.non_speech, PHONE_BEAM)
 
     def recognise(self, shard: Shard, fmllr: bool = False) -> Shard:
         return search_speakers(self._search, self.model, shard, fmllr=fmllr)

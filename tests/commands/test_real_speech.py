@@ -16,9 +16,7 @@ def kaldi_error_rate(kaldi, shared, model, language):
 @pytest.mark.parametrize("sources", [["english-mono", "romance-mono", "northern-mono"], []])
 def test_kaldi_decodes_a_bootstrapped_model(kaldi, shared, tmp_path, sources):
     data, specs = shared / "bootstrap/targets/eu", [shared / "bootstrap/models" / name for name in sources]
-    result = asrmap.bootstrap(
-        data / "train", data / "lexicon.txt", tmp_path / "out", source=specs, max_gaussians=4000
-    )
+    result = asrmap.bootstrap(data / "train", data / "lexicon.txt", tmp_path / "out", source=specs, max_gaussians=4000)
     found = kaldi_error_rate(kaldi, shared, tmp_path / "out", "eu")
     assert found < 45  # Kaldi's own flat start on these three minutes has 65
     heard = partial(asrmap.recognize, result.out, data / "test", data / "lexicon.txt", tmp_path / "heard", force=True)
