@@ -8,12 +8,13 @@ from functools import partial
 
 import numpy as np
 
+from asrmap.gmm.statistics import Priors
 from asrmap.hmm.model import AcousticModel
 from asrmap.mapping.assembly import Assembly, assemble_model
 from asrmap.mapping.inventory import Sources, Target
 from asrmap.mapping.phonology import overlaps
-from asrmap.training.adaptation import Adaptation, adapt_model, adapted_to
-from asrmap.training.alignment import align_speech, retie
+from asrmap.training.adaptation import OFF, Adaptation, adapt_model, adapted_to
+from asrmap.training.alignment import retie
 from asrmap.training.crossing import cross_on_paths
 from asrmap.training.estimation import gather
 from asrmap.training.flat_start import flat_model
@@ -25,6 +26,7 @@ AMPLE_MINUTES = 8.0  # on three minutes, a fitted transform costs more than it g
 OWN_LDA_MINUTES = 20.0
 EQUAL_MINUTES, MOST_OWN_SHARE = 30.0, 0.7  # with so much speech, the two models weigh the same
 TRANSFORM_PRIOR_COUNT = 2000.0
+SHARPENING = Adaptation(OFF, OFF, phones=OFF, states=OFF, gaussians=Priors(12, 20, 10))  # a mixture of two is too broad
 
 
 def with_own_training(
@@ -58,4 +60,4 @@ def with_own_training(
     ours = np.array([place.phone if place.speech else target.units.silence for place in target.places])
     same = (ours[:, None] == [place.phone for place in both.places]) * overlaps(target.places, both.places)
     model = assemble_model(target, both, same * [shares[place.source] for place in both.places], assembly)
-    return model, align_speech(model, speech)
+    return adapt_model(model, speech, SHARPENING)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.stats import norm
 
 import asrmap
 from asrmap.formats.kaldi.alignments import read_alignments
@@ -42,11 +43,18 @@ def test_likelihoods(folder, kaldi):
         "subset-feats --n=2 ark:feats.ark ark:two.ark; gmm-compute-likes model/final.mdl ark:two.ark ark:likes.ark",
         folder,
     )
-    scorer = scorer_of(asrmap.read_model(folder / "model"))
+    model = asrmap.read_model(folder / "model")
+    gaussians = model.bank.components
     for frames, expected in zip(matrices(folder / "two.ark"), matrices(folder / "likes.ark"), strict=True):
-        found, near = scorer.log_likelihoods(frames), expected > expected.max(axis=1, keepdims=True) - 100
-        np.testing.assert_allclose(found[near], expected[near], atol=1e-3, rtol=0)
-        np.testing.assert_allclose(found, expected, atol=1e-3, rtol=5e-5)  # far out, both round in single precision
+        found = scorer_of(model).log_likelihoods(frames)
+        # Kaldi rounds in single precision too, so a few values in a million differ by more than either is wrong.
+        assert (np.abs(found - expected) < 1e-3).mean() > 0.9998
+        np.testing.assert_allclose(found, expected, atol=1e-3, rtol=5e-5)
+        for frame, scores in zip(frames[::10], found[::10], strict=True):
+            densities = norm.logpdf(frame, gaussians.means, np.sqrt(gaussians.covariances)).sum(axis=1)
+            exact = np.logaddexp.reduceat(densities + np.log(gaussians.weights), model.bank.offsets[:-1])
+            near = exact > exact.max() - 100
+            np.testing.assert_allclose(scores[near], exact[near], atol=1e-3, rtol=0)
 
 
 def test_alignments(folder, kaldi):
