@@ -48,7 +48,7 @@ def test_likelihoods(folder, kaldi):
     for frames, expected in zip(matrices(folder / "two.ark"), matrices(folder / "likes.ark"), strict=True):
         found = scorer_of(model).log_likelihoods(frames)
         # Kaldi rounds in single precision too, so a few values in a million differ by more than either is wrong.
-        assert (np.abs(found - expected) < 1e-3).mean() > 0.9998
+        assert (np.abs(found - expected)[expected > -200] < 1e-3).mean() > 0.9999
         np.testing.assert_allclose(found, expected, atol=1e-3, rtol=5e-5)
         for frame, scores in zip(frames[::10], found[::10], strict=True):
             densities = norm.logpdf(frame, gaussians.means, np.sqrt(gaussians.covariances)).sum(axis=1)
