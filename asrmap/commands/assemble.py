@@ -58,7 +58,7 @@ def assemble(
         models = read_sources(source)
         sources, format = Sources(models), format or first_format(models)
         target = read_target(
-            lexicon, phone_table, positional=wants_positions(sources, format, max_states), strict=False
+            lexicon, phone_table, positional=wants_positions(models.values(), format, max_states), strict=False
         )
         given = read_mapping(Path(mapping), target.places, sources.places)
         named = given.weights.sum(axis=1) > 0

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -71,9 +71,8 @@ def read_target(
     return Target(units, topologies, to_ipa(units.speech_phones, phone_table_at(phone_table), strict=strict), entries)
 
 
-def wants_positions(sources: Sources, format: ModelFormat, max_states: int) -> bool:
+def wants_positions(models: Iterable[AcousticModel], format: ModelFormat, max_states: int) -> bool:
     """Word positions pay where a source's tree can ask about them. HTK would need too long a list of triphones."""
-    models = sources.models.values()
     return format != "htk" and max_states > 0 and any(m.units.positional and m.tying.context_dependent for m in models)
 
 
@@ -116,7 +115,7 @@ def prepare(
     wanted = read_wanted_front_end(front_end) if front_end else None
     models = read_sources(source, NARROWBAND_SOURCE if _is_narrowband(utterances, wanted) else DEFAULT_SOURCE)
     format = format or first_format(models)
-    positional = any(wants_positions(Sources({name: model}), format, max_states) for name, model in models.items())
+    positional = wants_positions(models.values(), format, max_states)
     target = read_target(lexicon, phone_table, positional=positional, strict=strict)
     transcripts = transcripts_of(words_of(utterances, target.lexicon), target.lexicon, target.units, max_failed)
     labels = read_labels(alignments, utterances) if alignments else None

@@ -46,7 +46,7 @@ def seed(
     with model_directory(out, force=force, names=MODEL_FILES) as folder:
         models = read_sources(source)
         sources, format = Sources(models), format or first_format(models)
-        target = read_target(lexicon, phone_table, positional=wants_positions(sources, format, max_states))
+        target = read_target(lexicon, phone_table, positional=wants_positions(models.values(), format, max_states))
         mapping = seed_mapping(target, sources, choice)
         return write_built(
             assemble_model(target, sources, mapping.weights, assembly), mapping, target, format, folder, out

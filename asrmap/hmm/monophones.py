@@ -35,11 +35,11 @@ def mean_durations(model: AcousticModel) -> Floats:
     return 1 / (1 - np.minimum(stay, 0.99))
 
 
-def as_monophones(model: AcousticModel, max_gaussians: int = 32, *, exact_gaussians: bool = False) -> AcousticModel:
+def as_monophones(model: AcousticModel, max_gaussians: int = 32) -> AcousticModel:
     """One HMM for each phone, whatever its neighbours and its place in the word.
 
     A step with several states gets their Gaussians, weighted by occupancy and merged down to `max_gaussians`
-    (with `exact_gaussians`, the heaviest are kept instead). A step with one state keeps it as it is.
+    (with full covariances, the heaviest are kept instead). A step with one state keeps it as it is.
     """
     model = model.speaker_independent
     units = model.units
@@ -57,7 +57,7 @@ def as_monophones(model: AcousticModel, max_gaussians: int = 32, *, exact_gaussi
     bank = blend(model.bank, targets, states, weights, np.where(several, 4 * max_gaussians, model.bank.sizes.max()))
     sizes = np.where(several, max_gaussians, bank.sizes)
     if several.any():
-        bank = select(bank, sizes) if exact_gaussians or bank.components.is_full else merge(bank, sizes)
+        bank = select(bank, sizes) if bank.components.is_full else merge(bank, sizes)
 
     steps = Counter(phone for phone, _ in places)
     hmms = [Hmm(hmm.topology, tuple(numbers[phone, n] for n in range(steps[phone]))) for phone, hmm in shapes.items()]

@@ -23,6 +23,13 @@ class StepTransitions(NamedTuple):
     rows: Floats
 
 
+def distinct_triphones(left: Ints, centre: Ints, right: Ints, unit_count: int) -> tuple[tuple[Ints, ...], Ints]:
+    """The left, centre and right units of the distinct triphones, in order, and each row's place among them."""
+    shape = (unit_count,) * 3
+    codes, place = np.unique(np.ravel_multi_index((left, centre, right), shape), return_inverse=True)
+    return np.unravel_index(codes, shape), place
+
+
 def step_codes(units: Ints, steps: Ints, states: Ints) -> Ints:
     """One number for a unit, step and state, which sorts as they do."""
     return (units.astype(np.int64) << 40) + (steps.astype(np.int64) << 28) + states

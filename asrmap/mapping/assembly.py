@@ -14,10 +14,10 @@ from asrmap.hmm.monophones import mean_durations
 from asrmap.hmm.reduction import within_budget
 from asrmap.hmm.transitions import step_transitions
 from asrmap.hmm.tree import CENTRE, CLASS, LEFT, RIGHT, Split, walk
-from asrmap.hmm.tying import StepTransitions, TreeTying
+from asrmap.hmm.tying import StepTransitions, TreeTying, distinct_triphones
 from asrmap.hmm.units import NO_UNIT
 from asrmap.mapping.contexts import ContextMap
-from asrmap.mapping.inventory import Sources, Target
+from asrmap.mapping.inventory import Sources, Target, speech_mask
 from asrmap.mapping.phonology import place_distances, prior_weights
 from asrmap.training.alignment import is_speech
 from asrmap.training.flat_start import monophone_tying, phone_roots
@@ -110,10 +110,10 @@ def _likely_contexts(target: Target, with_neighbours: bool) -> tuple[Ints, Float
     plain = ~is_speech(units)[text] | (not with_neighbours)
     triples[plain, LEFT] = triples[plain, RIGHT] = NO_UNIT
     alone = np.column_stack([0 * everything, everything, 0 * everything])
-    shape = (len(units),) * 3
-    codes, triple = np.unique(np.ravel_multi_index(tuple(np.vstack([triples, alone]).T), shape), return_inverse=True)
+    left, centre, right = np.vstack([triples, alone]).T
+    distinct, triple = distinct_triphones(left, centre, right, len(units))
     counts = np.bincount(triple, np.r_[np.ones(len(triples)), np.full(len(alone), 0.01)])
-    triples = np.column_stack(np.unravel_index(codes, shape))
+    triples = np.column_stack(distinct)
     sizes = np.array([len(topology or ()) for topology in target.topologies])[triples[:, CENTRE]]
     row, steps = ragged_ranges(0 * sizes, sizes)
     return np.column_stack([triples[row], steps]), counts[row].astype(float)
@@ -121,7 +121,7 @@ def _likely_contexts(target: Target, with_neighbours: bool) -> tuple[Ints, Float
 
 def _sources_of_events(target: Target, sources: Sources, weights: Floats, contexts: Ints) -> tuple[Ints, Ints, Floats]:
     """Triples of (row of `contexts`, source place, weight). Spoken noise is a little of all the speech."""
-    noise = weights[[place.speech for place in target.places]].mean(axis=0)
+    noise = weights[speech_mask(target.places)].mean(axis=0)
     rows, columns = np.nonzero(weights := np.vstack([weights, noise]))
     first = offsets_of(np.bincount(rows))
     places = target.place_of[contexts[:, CENTRE], contexts[:, CLASS]] % len(weights)

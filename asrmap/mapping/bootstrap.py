@@ -95,7 +95,7 @@ def estimate_mapping(
 
     distances = place_distances(target, sources)
     prior, soft = prior_weights(distances), settings.choice.criterion == "soft"
-    mapping, moved = with_fixed(seed_mapping(target, sources, Choice())), sources
+    mapping, moved = with_fixed(map_by_phonology(target.places, sources.places, distances, Choice())), sources
     for iteration in range(settings.iterations):
         logger.info("Mapping, pass %d of %d", iteration + 1, settings.iterations)
         both = both_counts and iteration == settings.iterations - 1

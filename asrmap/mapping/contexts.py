@@ -4,6 +4,7 @@ import numpy as np
 
 from asrmap.arrays import Floats, Ints
 from asrmap.hmm.tree import CENTRE, LEFT, RIGHT
+from asrmap.hmm.tying import distinct_triphones
 from asrmap.hmm.units import NO_UNIT, WORD_POSITIONS
 from asrmap.mapping.inventory import Sources, Target
 
@@ -32,8 +33,7 @@ class ContextMap:
         last = target.place_of.max(axis=1)
         silence = first[units.find(units.silence)] if units.silence else 0
         self.neighbours: list[dict[int, Ints]] = []
-        for number in range(len(sources.models)):
-            best = np.where(sources.source_of == number, weights, -1).argmax(axis=1)
+        for best in sources.best_places(weights):
             sides = {
                 side: self._units[best[np.where(places < 0, silence, places)], self._positions]
                 for side, places in ((LEFT, last), (RIGHT, first))
@@ -50,9 +50,8 @@ class ContextMap:
             left, right = (self.neighbours[number][side][contexts[rows, side]] for side in (LEFT, RIGHT))
             if not model.tying.context_dependent:
                 left = right = np.zeros_like(centre)
-            shape = (len(model.units),) * 3
-            triphones, triphone = np.unique(np.ravel_multi_index((left, centre, right), shape), return_inverse=True)
-            found = model.tying.states(*np.unravel_index(triphones, shape))
+            triphones, triphone = distinct_triphones(left, centre, right, len(model.units))
+            found = model.tying.states(*triphones)
             steps = np.minimum(self._steps[places[rows]], (found >= 0).sum(axis=1)[triphone] - 1)
             states[rows] = self.sources.first_states[name] + found[triphone, steps]
         return states

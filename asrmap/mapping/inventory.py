@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asrmap.arrays import Bools, Ints, offsets_of
+from asrmap.arrays import Bools, Floats, Ints, offsets_of
 from asrmap.errors import AsrmapError
 from asrmap.gmm.mixture import Mixture, MixtureBank
 from asrmap.hmm.model import AcousticModel
 from asrmap.hmm.monophones import unit_states
 from asrmap.hmm.topology import padded_rows
-from asrmap.hmm.units import Units
+from asrmap.hmm.units import SILENCE, SPOKEN_NOISE, Units
 from asrmap.phonetics.lexicon import Lexicon
 from asrmap.phonetics.pauses import is_spoken_noise, noise_phones
 from asrmap.phonetics.phone_sets import to_ipa
@@ -82,7 +82,7 @@ class Target:
 
 def new_units(lexicon: Lexicon, *, positional: bool) -> tuple[Units, Topologies]:
     """Units for all the phones of a lexicon, with `sil` and `spn`. Its own names for pauses and noises stay."""
-    own = [phone for phone in lexicon.phones if phone not in Units.for_phones([]).non_speech]
+    own = [phone for phone in lexicon.phones if phone not in (SILENCE, SPOKEN_NOISE)]
     units = Units.for_phones(own, positional=positional)
     noises = [phone for phone in noise_phones(lexicon) if phone in own]
     if noises:  # Kaldi wants a plain unit for each of these as well
@@ -153,3 +153,7 @@ class Sources:
         """The number of each place's source."""
         names = list(self.models)
         return np.array([names.index(place.source) for place in self.places])
+
+    def best_places(self, weights: Floats) -> list[Ints]:
+        """For each source, the place of its own that has most weight in each row."""
+        return [np.where(self.source_of == number, weights, -1).argmax(axis=1) for number in range(len(self.models))]

@@ -83,8 +83,7 @@ def _posterior_shares(scorer: StateScorer, work: tuple[Floats, Ints, Floats]) ->
 def normalised(sources: Sources, contexts: ContextMap, frames: PlacedFrames, weights: Floats) -> Sources:
     """Move each source towards the target's recordings, so that the mapping follows sounds and not microphones."""
     models, settings = {}, Adaptation()
-    for number, (name, model) in enumerate(sources.models.items()):
-        best = np.where(sources.source_of == number, weights, -1).argmax(axis=1)
+    for (name, model), best in zip(sources.models.items(), sources.best_places(weights), strict=True):
         states = contexts.states(frames.contexts, best[frames.places]) - sources.first_states[name]
         statistics = accumulate_aligned(model.bank, frames.features, states)
         bank, spoken = model.bank, state_groups(model)[1][model.bank.owners]

@@ -15,6 +15,7 @@ from asrmap.hmm.model import AcousticModel
 from asrmap.hmm.network import Silence
 from asrmap.hmm.path import Path
 from asrmap.hmm.search import transcript_searcher
+from asrmap.hmm.tying import distinct_triphones
 from asrmap.hmm.units import NO_UNIT, Units
 from asrmap.signal.front_end import FrontEnd
 from asrmap.training.speech import Shard, Speech, Spoken, batches, speakers_of
@@ -78,10 +79,6 @@ class AlignedFrames(NamedTuple):
         return np.concatenate([path.states for path in self.paths])
 
     @property
-    def steps(self) -> Ints:
-        return np.concatenate([path.steps for path in self.paths])
-
-    @property
     def units(self) -> Ints:
         return np.concatenate([path.by_frame(path.units) for path in self.paths])
 
@@ -111,9 +108,9 @@ def is_speech(units: Units) -> Bools:
 
 def states_in_context(model: AcousticModel, contexts: Ints) -> Ints:
     """The state for each row of (left unit, unit, right unit, step)."""
-    shape = (len(model.units),) * 3
-    triphones, triphone = np.unique(np.ravel_multi_index(tuple(contexts.T[:3]), shape), return_inverse=True)
-    return model.tying.states(*np.unravel_index(triphones, shape))[triphone, contexts[:, 3]]
+    left, centre, right, steps = contexts.T
+    triphones, triphone = distinct_triphones(left, centre, right, len(model.units))
+    return model.tying.states(*triphones)[triphone, steps]
 
 
 def retie(model: AcousticModel, shard: Shard) -> Shard:
