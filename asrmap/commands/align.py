@@ -6,22 +6,26 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from asrmap.arrays import Ints
 from asrmap.commands.inputs import check_failures, list_problems, transcripts_for
 from asrmap.commands.options import checked
 from asrmap.corpus.corpus import Corpus, Failure
-from asrmap.corpus.labels import Labels
 from asrmap.corpus.passes import map_shards
+from asrmap.corpus.shelf import Shelf
 from asrmap.corpus.workers import parallel
 from asrmap.formats.corpora import read_corpus
-from asrmap.formats.labels import ctm_lines, file_names, write_textgrid
+from asrmap.formats.kaldi.tables import table_key
+from asrmap.formats.labels import CTM_FILES, ctm_texts, ctm_writer, file_names
 from asrmap.formats.lexicons import read_lexicon
 from asrmap.formats.models import read_model, write_model
 from asrmap.formats.output import result_directory
+from asrmap.formats.textgrids import textgrid_bytes
 from asrmap.hmm.model import AcousticModel
 from asrmap.hmm.network import Silence
-from asrmap.training.alignment import align_shard, labels_of
-from asrmap.training.speech import load_shard, shard_work, unaligned
+from asrmap.training.alignment import align_shard, labels_of, search_shards
+from asrmap.training.spoken import load_shard, shard_work, unaligned
 from asrmap.training.transcripts import MAX_FAILED, Transcripts
 
 
@@ -42,10 +46,15 @@ class Aligned:
 
 
 class _Found(NamedTuple):
-    labels: Labels
+    """An utterance as the files have it. What was not asked for is empty."""
+
+    id: str
     frames: int
     log_likelihood: float
-    transition_ids: Ints | None
+    textgrid: bytes
+    ctm: tuple[str, str]
+    mlf: bytes
+    transition_ids: Ints
 
 
 @checked
@@ -82,60 +91,56 @@ def align(
         nj: How many jobs to run at once. By default, one for each core.
         force: Replace an earlier result.
     """
-    with result_directory(out, force=force, names=["phones.ctm", "words.ctm"]) as folder, parallel(nj):
+    with result_directory(out, force=force, names=CTM_FILES) as folder, parallel(nj):
         acoustic, speech = read_model(model), read_corpus(corpus)
         transcripts = transcripts_for(acoustic, speech, read_lexicon(lexicon), phone_table, max_failed)
         result = Aligned(list(speech.failures), transcripts.missing)
-        names, kept = file_names((utterance.id for utterance in speech), ".TextGrid"), []
-        whole_speakers = fmllr or acoustic.unadapted
-        run = partial(_align_shard, acoustic, silence, fmllr, ali)
-        with (
-            (folder / "phones.ctm").open("w", encoding="utf-8") as phones,
-            (folder / "words.ctm").open("w", encoding="utf-8") as words,
-        ):
-            for aligned, failures in map_shards(
-                run, shard_work(speech, transcripts, None if whole_speakers else acoustic.front_end)
-            ):
+        names, shelf, kept = file_names((utterance.id for utterance in speech), ".TextGrid"), Shelf(), {}
+        work = shard_work(search_shards(acoustic, speech, fmllr, spoken=True), transcripts)
+        with ctm_writer(folder) as write_ctm:
+            for aligned, failures in map_shards(partial(_align_shard, acoustic, silence, fmllr, mlf, ali), work):
                 result.failures += failures
                 for found in aligned:
-                    labels = found.labels
-                    write_textgrid(folder / names[labels.id], labels)
-                    phones.writelines(ctm_lines(labels.id, labels.phones))
-                    words.writelines(ctm_lines(labels.id, labels.words))
+                    (folder / names[found.id]).write_bytes(found.textgrid)
+                    write_ctm(found.ctm)
                     result.utterances += 1
                     result.frames += found.frames
                     result.log_likelihood += found.log_likelihood
-                kept += aligned if mlf or ali else []
+                    if mlf or ali:  # these are sorted by id, and shards by speaker
+                        kept[found.id] = shelf.put(np.frombuffer(found.mlf, np.uint8), found.transition_ids)
         check_failures(result.failures, speech, max_failed)
         list_problems(folder, speech, result.failures, transcripts.missing)
-        kept.sort(key=lambda found: found.labels.id.encode())
         if mlf:
             from asrmap.formats.htk.mlf import write_mlf
 
-            write_mlf(folder / "aligned.mlf", (found.labels for found in kept))
+            write_mlf(folder / "aligned.mlf", (kept[key].take()[0].tobytes() for key in sorted(kept)))
         if ali:
             from asrmap.formats.kaldi.alignments import write_alignments
 
-            ids = ((one.labels.id, one.transition_ids) for one in kept if one.transition_ids is not None)
-            write_alignments(folder / "ali.1.gz", ids)
+            write_alignments(folder / "ali.1.gz", ((key, kept[key].take()[1]) for key in sorted(kept, key=table_key)))
             (folder / "num_jobs").write_text("1\n")
             write_model(acoustic, folder)  # transition ids mean nothing without it
     return result
 
 
 def _align_shard(
-    model: AcousticModel, silence: Silence, fmllr: bool, ali: bool, work: tuple[Corpus, Transcripts | None]
+    model: AcousticModel, silence: Silence, fmllr: bool, mlf: bool, ali: bool, work: tuple[Corpus, Transcripts | None]
 ) -> tuple[list[_Found], list[Failure]]:
     shard, failures = load_shard(model.front_end, work)
     shard = align_shard(model, shard, silence, fmllr)
     found = []
     for item in shard:
         if path := item.path:
-            ids = None
+            labels, entry = labels_of(item, path, item.words, model), b""
+            ids: Ints = np.zeros(0, np.int32)
+            if mlf:
+                from asrmap.formats.htk.mlf import mlf_entry
+
+                entry = mlf_entry(labels)
             if ali:
                 from asrmap.formats.kaldi.alignments import transition_ids
 
                 ids = transition_ids(model, path)
-            labels = labels_of(item, path, item.words, model)
-            found.append(_Found(labels, len(path), float(path.log_likelihoods.sum(dtype=float)), ids))
+            fit = float(path.log_likelihoods.sum(dtype=float))
+            found.append(_Found(item.id, len(path), fit, textgrid_bytes(labels), ctm_texts(labels), entry, ids))
     return found, failures + unaligned(shard)

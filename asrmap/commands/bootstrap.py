@@ -135,7 +135,7 @@ def bootstrap(
         check_failures(estimate.speech.failures, job.corpus, max_failed)
         note_unserved(estimate.mapping)
         model, speech = finished_model(target, sources, estimate, settings)
-        seen = np.bincount(np.concatenate([path.states for path in speech.paths]), minlength=model.state_count)
+        seen = sum(np.bincount(path.states, minlength=model.state_count) for path in speech.paths)
         model = replace(model, occupancies=seen + np.asarray(model.occupancies))
 
         frames: Counter[str] = Counter(dict.fromkeys(target.units.speech_phones, 0))

@@ -11,6 +11,7 @@ from asrmap.commands.options import checked
 from asrmap.commands.score_inputs import load_recordings, ratings_for
 from asrmap.corpus.corpus import Corpus, Failure
 from asrmap.corpus.passes import map_shards
+from asrmap.corpus.splitting import whole_speakers
 from asrmap.corpus.workers import parallel
 from asrmap.errors import AsrmapError, UsageError, some
 from asrmap.formats.calibrations import write_calibration
@@ -24,7 +25,7 @@ from asrmap.scoring.calibration import fit_calibration
 from asrmap.scoring.evidence import Listener, apart
 from asrmap.scoring.examples import Example, examples_of
 from asrmap.scoring.ratings import Rating
-from asrmap.training.speech import shard_work
+from asrmap.training.spoken import shard_work
 from asrmap.training.transcripts import MAX_FAILED, Transcripts
 
 logger = logging.getLogger(__name__)
@@ -82,7 +83,9 @@ def calibrate(
         transcripts = transcripts_for(acoustic, speech, read_lexicon(lexicon), phone_table, max_failed)
         rated, speech = ratings_for(ratings, speech, transcripts)
         examples, failures = list[Example](), list(speech.failures)
-        for found, failed in map_shards(partial(_examples, acoustic, rated), shard_work(apart(speech), transcripts)):
+        for found, failed in map_shards(
+            partial(_examples, acoustic, rated), shard_work(whole_speakers(apart(speech)), transcripts)
+        ):
             examples += found
             failures += failed
         used = [example.targets.sentence for example in examples if not example.spoilt]

@@ -8,11 +8,13 @@ from functools import partial
 from pathlib import Path
 
 from asrmap.arrays import Floats
-from asrmap.commands.inputs import check_share
+from asrmap.commands.inputs import check_failures, check_share
 from asrmap.commands.options import checked
 from asrmap.corpus.analysis import analyse
 from asrmap.corpus.corpus import Corpus, Failure
-from asrmap.corpus.passes import corpus_shards, map_shards
+from asrmap.corpus.passes import map_shards
+from asrmap.corpus.shelf import Shelf, Shelved
+from asrmap.corpus.splitting import corpus_shards
 from asrmap.corpus.workers import parallel
 from asrmap.errors import AsrmapError, UsageError
 from asrmap.formats.corpora import read_corpus
@@ -90,9 +92,7 @@ def features(
             result.dimension = frames.shape[1]
         for name, reason in sorted(result.failures):
             logger.warning("%s failed: %s", name, reason)
-        total = len(speech) + len(speech.failures)
-        if len(result.failures) > max_failed * total or not result.utterances:
-            raise AsrmapError(f"{len(result.failures)} of {total} utterances failed; mend them, or raise --max-failed")
+        check_failures(result.failures, speech, max_failed)
     if streamed:
         logger.info("%s", result)
     return None if streamed else result
@@ -106,13 +106,16 @@ def _shard_features(front_end: FrontEnd, shard: Corpus) -> tuple[dict[str, Float
 def _in_order(corpus: Corpus, front_end: FrontEnd, failures: list[Failure]) -> Iterator[tuple[str, Floats]]:
     """Features in Kaldi's order of keys, which is not that of the shards if speakers take turns in it."""
     due = sorted((utterance.id for utterance in corpus), key=table_key, reverse=True)
-    ready: dict[str, Floats | None] = {}
+    shelf, waiting = Shelf(), dict[str, Shelved | None]()
     for done, failed in map_shards(partial(_shard_features, front_end), corpus_shards(corpus, front_end)):
         failures += failed
-        ready |= done | {failure.id: None for failure in failed}
-        while due and due[-1] in ready:
-            if (frames := ready.pop(name := due.pop())) is not None:
-                yield name, front_end.expand(frames)
+        waiting |= {failure.id: None for failure in failed}
+        while due and (due[-1] in done or due[-1] in waiting):
+            if (name := due.pop()) in done:
+                yield name, front_end.expand(done.pop(name))
+            elif shelved := waiting.pop(name):
+                yield name, front_end.expand(*shelved.take())
+        waiting |= {name: shelf.put(frames) for name, frames in done.items()}
 
 
 def _for_htk(model: AcousticModel, front_end: FrontEnd) -> tuple[FrontEnd, str]:

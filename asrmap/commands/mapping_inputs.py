@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from asrmap.commands.inputs import check_failures, check_share, phone_table_at
@@ -12,6 +12,7 @@ from asrmap.corpus.labels import Labels
 from asrmap.errors import UsageError, some
 from asrmap.formats.corpora import read_corpus
 from asrmap.formats.front_ends import read_wanted_front_end
+from asrmap.formats.kaldi.data import has_fake_statistics
 from asrmap.formats.kaldi.lang import is_lang, read_lang
 from asrmap.formats.labels import read_labels
 from asrmap.formats.lexicons import read_lexicon
@@ -112,6 +113,8 @@ def prepare(
     if exact and front_end:
         raise UsageError("--front-end changes the sources' Gaussians, which --no-adapt forbids; give one of them")
     utterances = read_corpus(corpus)
+    if has_fake_statistics(utterances):  # they suit the recipe's own models, and not the sources
+        utterances = replace(utterances, utterances=tuple(replace(one, statistics=None) for one in utterances))
     wanted = read_wanted_front_end(front_end) if front_end else None
     models = read_sources(source, NARROWBAND_SOURCE if _is_narrowband(utterances, wanted) else DEFAULT_SOURCE)
     format = format or first_format(models)

@@ -1,5 +1,6 @@
 """`asrmap recognize`"""
 
+import sys
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,18 +10,17 @@ from typing import Literal
 from asrmap.commands.inputs import check_failures, check_share, lexicon_for, list_problems
 from asrmap.commands.options import checked
 from asrmap.corpus.corpus import Corpus, Failure
-from asrmap.corpus.labels import Labels
-from asrmap.corpus.passes import corpus_shards, map_shards
+from asrmap.corpus.passes import map_shards
 from asrmap.corpus.workers import parallel
 from asrmap.errors import UsageError
 from asrmap.formats.corpora import read_corpus
-from asrmap.formats.labels import ctm_lines
+from asrmap.formats.labels import CTM_FILES, ctm_texts, ctm_writer
 from asrmap.formats.lexicons import read_lexicon
 from asrmap.formats.models import read_model
 from asrmap.formats.output import result_directory
-from asrmap.training.alignment import labels_of
+from asrmap.training.alignment import labels_of, search_shards
 from asrmap.training.recognition import ErrorCounts, Recogniser
-from asrmap.training.speech import load_shard
+from asrmap.training.spoken import load_shard
 from asrmap.training.transcripts import MAX_FAILED, transcripts_of, words_of
 
 
@@ -78,7 +78,7 @@ def recognize(
     check_share(max_failed)
     if any(value is not None and not value > 0 for value in (beam, grammar_scale)):
         raise UsageError("--beam and --grammar-scale must be above 0")
-    with result_directory(out, force=force, names=["text", "words.ctm", "phones.ctm"]) as folder, parallel(nj):
+    with result_directory(out, force=force, names=["text", *CTM_FILES]) as folder, parallel(nj):
         acoustic, speech, entries = read_model(model), read_corpus(corpus), read_lexicon(lexicon)
         references = words_of(speech, entries)
         needed = None if loop == "word" else {word for said in references.values() for word in said}
@@ -91,20 +91,13 @@ def recognize(
             references = {key: transcripts.first_phones(key, acoustic.units) for key in references}
 
         hypotheses, failures = {}, list(speech.failures)
-        run = partial(_recognise_shard, replace(recogniser, beam=beam or recogniser.beam), fmllr)
-        with (
-            (folder / "phones.ctm").open("w", encoding="utf-8") as phones,
-            (folder / "words.ctm").open("w", encoding="utf-8") as words,
-        ):
-            for found, failed in map_shards(
-                run, corpus_shards(speech, None if fmllr or acoustic.unadapted else acoustic.front_end)
-            ):
+        run = partial(_recognise_shard, replace(recogniser, beam=beam or recogniser.beam), loop == "word", fmllr)
+        with ctm_writer(folder) as write_ctm:
+            for found, failed in map_shards(run, search_shards(acoustic, speech, fmllr, spoken=False)):
                 failures += failed
-                for labels in found:
-                    heard = [word for word in labels.words if word.label not in recogniser.silent]
-                    hypotheses[labels.id] = [word.label for word in heard]
-                    phones.writelines(ctm_lines(labels.id, labels.phones))
-                    words.writelines(ctm_lines(labels.id, heard if loop == "word" else ()))
+                for key, heard, texts in found:
+                    hypotheses[key] = list(map(sys.intern, heard))
+                    write_ctm(texts)
         check_failures(failures, speech, max_failed)
         list_problems(folder, speech, failures, Counter(transcripts.missing))
         lines = (" ".join([key, *hypotheses[key]]) + "\n" for key in sorted(hypotheses, key=str.encode))
@@ -113,12 +106,17 @@ def recognize(
     return Recognised(loop, hypotheses, errors if errors.total else None, failures)
 
 
-def _recognise_shard(recogniser: Recogniser, fmllr: bool, corpus: Corpus) -> tuple[list[Labels], list[Failure]]:
+def _recognise_shard(
+    recogniser: Recogniser, of_words: bool, fmllr: bool, corpus: Corpus
+) -> tuple[list[tuple[str, list[str], tuple[str, str]]], list[Failure]]:
+    """Each utterance's id, what was heard, and its lines of the CTM files."""
     shard, failures = load_shard(recogniser.model.front_end, (corpus, None))
     found = []
     for item in recogniser.recognise(shard, fmllr):
         if item.path:
-            found.append(labels_of(item, item.path, recogniser.labels_on(item), recogniser.model))
+            labels = labels_of(item, item.path, recogniser.labels_on(item), recogniser.model)
+            words = tuple(word for word in labels.words if of_words and word.label not in recogniser.silent)
+            found.append((item.id, recogniser.heard(item), ctm_texts(replace(labels, words=words))))
         else:
             failures.append(Failure(item.id, "no path fits it within the beam"))
     return found, failures

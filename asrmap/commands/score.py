@@ -12,6 +12,7 @@ from asrmap.commands.options import checked
 from asrmap.commands.score_inputs import load_recordings, ratings_for
 from asrmap.corpus.corpus import Corpus, Failure
 from asrmap.corpus.passes import map_shards
+from asrmap.corpus.splitting import whole_speakers
 from asrmap.corpus.workers import parallel
 from asrmap.errors import UsageError, some
 from asrmap.formats.calibrations import builtin_calibration, read_calibration
@@ -28,7 +29,7 @@ from asrmap.scoring.agreement import Agreement, agreement_of
 from asrmap.scoring.calibration import Calibration
 from asrmap.scoring.evidence import Listener, apart
 from asrmap.scoring.scores import SentenceScore, SpeakerScore, sentence_score, speaker_scores
-from asrmap.training.speech import shard_work
+from asrmap.training.spoken import shard_work
 from asrmap.training.transcripts import MAX_FAILED, Transcripts
 
 logger = logging.getLogger(__name__)
@@ -99,7 +100,7 @@ def score(
         speaker_of = {utterance.id: utterance.speaker for utterance in speech}
         sentences, failures = list[SentenceScore](), list(speech.failures)
         run = partial(_score_shard, acoustic, scale)
-        for scored, failed in map_shards(run, shard_work(apart(speech), transcripts)):
+        for scored, failed in map_shards(run, shard_work(whole_speakers(apart(speech)), transcripts)):
             sentences += [sentence._replace(speaker=speaker_of[sentence.id]) for sentence in scored]
             failures += failed
         check_failures(failures, speech, max_failed)

@@ -9,7 +9,7 @@ from asrmap.errors import InputError, some
 from asrmap.formats.ratings import read_ratings
 from asrmap.hmm.model import AcousticModel
 from asrmap.scoring.ratings import Rating
-from asrmap.training.speech import Shard, load_shard
+from asrmap.training.spoken import Shard, load_shard
 from asrmap.training.transcripts import Transcripts
 
 logger = logging.getLogger(__name__)

@@ -9,7 +9,7 @@ from asrmap.commands.options import checked
 from asrmap.commands.voice_inputs import Batch, articulation_beside, track_beside
 from asrmap.conversion.mapping import Estimate
 from asrmap.conversion.voice import VoiceModel
-from asrmap.corpus.processes import processes
+from asrmap.corpus.workers import parallel
 from asrmap.formats.analysis_cache import cached_analysis
 from asrmap.formats.audio import write_audio
 from asrmap.formats.ema.channels import EmaOptions, Unit
@@ -64,8 +64,9 @@ def convert_voice(
     voice, takes = read_voice_model(Path(model)), find_takes(recordings, without=out)
     files = []
     with result_directory(out, force=force, names=[f"{name}.wav" for name in takes]) as folder:
-        with processes(nj, len(takes)):
-            for name, audio in batch.results(partial(_convert, voice, ema, estimate, not no_global_variance), takes):
+        with parallel(nj):
+            convert = partial(_convert, voice, ema, estimate, not no_global_variance)
+            for name, audio in batch.results(convert, takes, forked=True):
                 write_audio(folder / f"{name}.wav", audio, voice.rate)
                 files.append(Path(out) / f"{name}.wav")
         batch.list_in(folder)

@@ -12,7 +12,8 @@ import numpy as np
 from asrmap.commands.inputs import check_share
 from asrmap.corpus.corpus import Failure
 from asrmap.corpus.passes import map_shards
-from asrmap.corpus.processes import processes
+from asrmap.corpus.shards import Shards
+from asrmap.corpus.workers import parallel
 from asrmap.errors import AsrmapError, InputError, UtteranceError, some
 from asrmap.formats.analysis_cache import cached_analysis
 from asrmap.formats.ema.channels import EmaOptions
@@ -38,10 +39,12 @@ class Batch:
     def each(self, job: Callable[[str, Take], Result], takes: Mapping[str, Take]) -> dict[str, Result]:
         return dict(self.results(job, takes))
 
-    def results(self, job: Callable[[str, Take], Result], takes: Mapping[str, Take]) -> Iterator[tuple[str, Result]]:
+    def results(
+        self, job: Callable[[str, Take], Result], takes: Mapping[str, Take], *, forked: bool = False
+    ) -> Iterator[tuple[str, Result]]:
         """One at a time. A job must write nothing itself, as a resumed run does not call it again."""
-        failed = []
-        for name, result in zip(takes, map_shards(partial(_recordings, job), takes.items()), strict=True):
+        failed, shards = [], Shards[tuple[str, Take]](list(takes.items()), forked=forked)
+        for name, result in zip(takes, map_shards(partial(_tried, job), shards), strict=True):
             if isinstance(result, Failure):
                 failed.append(result)
             else:
@@ -56,8 +59,8 @@ class Batch:
         self.failures += failed
 
     def analyse(self, takes: Mapping[str, Take], rate: int, nj: int | None) -> dict[str, Speech]:
-        with processes(nj, len(takes)):
-            return self.each(partial(_analysed, rate), takes)
+        with parallel(nj):
+            return dict(self.results(partial(_analysed, rate), takes, forked=True))
 
     def list_in(self, folder: Path) -> None:
         if self.failures:
@@ -73,7 +76,7 @@ def common_rate(*speakers: Mapping[str, Take], resample: bool) -> int:
     examples: dict[int, Path] = {}
     for takes in speakers:
         for name, take in takes.items():
-            if not isinstance(rate := _recordings(lambda _, take: take.rate(), (name, take)), Failure):
+            if not isinstance(rate := _tried(lambda _, take: take.rate(), (name, take)), Failure):
                 examples.setdefault(rate, take.audio)
     if len(examples) > 1 and not resample:
         found = some(f"{path} has {rate} Hz" for rate, path in examples.items())
@@ -99,8 +102,8 @@ def _analysed(rate: int, _: str, take: Take) -> Speech:
     return cached_analysis(take.samples(rate), rate)
 
 
-def _recordings(job: Callable[[str, Take], Result], item: tuple[str, Take]) -> Result | Failure:
-    """The job's result for one take, or why it has none. Progress is shown under this function's name."""
+def _tried(job: Callable[[str, Take], Result], item: tuple[str, Take]) -> Result | Failure:
+    """The job's result for one take, or why it has none."""
     try:
         return job(*item)
     except InputError as error:

@@ -1,6 +1,6 @@
 """The frames of a shard's utterances, read or computed, and normalised by speaker."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,72 +9,92 @@ import numpy as np
 from asrmap.arrays import Floats
 from asrmap.corpus.corpus import Corpus, Failure, Utterance
 from asrmap.errors import UtteranceError
-from asrmap.signal.front_end import Analysis, FrontEnd
+from asrmap.signal.front_end import Analysis, FrontEnd, moments_of
 
 SILENT_RANGE = 2.5  # in steps of 16-bit audio: no more than dither
-
-
-@dataclass(frozen=True)
-class SpeakerPart(Corpus):
-    """Some utterances of one speaker. `moments` has the sums of 1, x and x squared over all that speaker's frames."""
-
-    moments: Floats | None = None
+SAME_MEANS = 0.05  # of a coefficient's standard deviation; compression and dither stay below it
 
 
 class Analysed(NamedTuple):
-    """An utterance's frames, normalised by speaker: `FrontEnd.expand` makes the model's features of them."""
+    """An utterance's frames. Once they are normalised, `FrontEnd.expand` makes the model's features of them."""
 
     utterance: Utterance
     frames: Floats
     duration: float
 
 
+@dataclass(frozen=True)
+class SpeakerPart(Corpus):
+    """Some utterances of a speaker who is too large for one shard, which an earlier pass has analysed."""
+
+    normalised: tuple[Analysed, ...] = ()
+
+
 def analyse(corpus: Corpus, front_end: FrontEnd, *, spoken: bool = False) -> tuple[list[Analysed], list[Failure]]:
-    """Read and analyse a shard. Audio is preferred to stored features, whose origin is less sure.
+    """Read, analyse and normalise a shard. Audio is preferred to stored features, whose origin is less sure.
 
     If every utterance must be `spoken`, a silent one fails, and stays out of its speaker's mean.
     """
+    if isinstance(corpus, SpeakerPart):
+        return list(corpus.normalised), list(corpus.failures)
     done: list[Analysed] = []
     failures: list[Failure] = []
     for utterances in corpus.by_speaker().values():
-        speaker = list(_analyse_each(utterances, front_end, failures, spoken))
-        if isinstance(corpus, SpeakerPart) and corpus.moments is not None:
-            normalised = [_normalised_by(corpus.moments, front_end, item.frames) for item in speaker]
-        else:
-            normalised = front_end.normalise([item.frames for item in speaker])
-        done += [item._replace(frames=frames) for item, frames in zip(speaker, normalised, strict=True)]
+        speaker, failed, moments = analyse_speaker(front_end, spoken, utterances)
+        done += normalised(speaker, front_end, moments)
+        failures += failed
     return done, failures
 
 
-def speaker_moments(front_end: FrontEnd, utterances: Sequence[Utterance]) -> Floats:
-    moments = np.zeros((3, 1))
-    for item in _analyse_each(utterances, front_end, []):
-        frames = item.frames.astype(np.float64)
-        moments = moments + np.stack([np.ones_like(frames), frames, frames * frames]).sum(axis=1)
-    return moments
-
-
-def _normalised_by(moments: Floats, front_end: FrontEnd, frames: Floats) -> Floats:
-    """Two frames with the speaker's mean and variance show what the front end would do to all of them."""
-    mean, square = moments[1:] / moments[0]
-    spread = np.sqrt(np.maximum(square - mean * mean, 1e-10))
-    low, high = front_end.normalise([np.stack([mean - spread, mean + spread])])[0]
-    return ((frames - mean) * ((high - low) / (2 * spread)) + (high + low) / 2).astype(np.float32)
-
-
-def _analyse_each(
-    utterances: Sequence[Utterance], front_end: FrontEnd, failures: list[Failure], spoken: bool = False
-) -> Iterator[Analysed]:
+def analyse_speaker(
+    front_end: FrontEnd, spoken: bool, utterances: Sequence[Utterance]
+) -> tuple[list[Analysed], list[Failure], Floats | None]:
+    """Frames that are not yet normalised, and the speaker's stored moments if it has some that apply to them."""
+    done, failures = [], []
     for utterance in utterances:
         try:
-            yield _analyse_one(utterance, front_end, spoken)
+            done.append(_analyse_one(utterance, front_end, spoken))
         except UtteranceError as error:
             failures.append(Failure(utterance.id, str(error)))
+    try:
+        return done, failures, _stored_moments(done, front_end)
+    except UtteranceError as error:
+        return [], failures + [Failure(item.utterance.id, str(error)) for item in done], None
+
+
+def normalised(speaker: list[Analysed], front_end: FrontEnd, moments: Floats | None) -> list[Analysed]:
+    changed = front_end.normalise([item.frames for item in speaker], moments)
+    return [item._replace(frames=frames) for item, frames in zip(speaker, changed, strict=True)]
+
+
+def _stored_moments(speaker: list[Analysed], front_end: FrontEnd) -> Floats | None:
+    """They describe the stored features, so they apply to audio only if it gives the same ones."""
+    item = next((item for item in speaker if item.utterance.statistics and item.utterance.features), None)
+    if item is None or front_end.normalisation == "none":
+        return None
+    utterance, width = item.utterance, item.frames.shape[1]
+    assert utterance.statistics and utterance.features
+    if not _takes_audio(utterance, front_end):
+        return utterance.statistics.read(width)
+    try:
+        stored = utterance.features.read()
+        if stored.shape[1] != width or abs(len(stored) - len(item.frames)) > 1:
+            return None
+        count, sums, squares = moments_of([item.frames])
+        apart = np.square(stored.mean(axis=0, dtype=np.float64) - sums / count)
+        same = apart <= SAME_MEANS**2 * (squares / count - np.square(sums / count))
+        return utterance.statistics.read(width) if same.all() else None
+    except UtteranceError:  # the audio is all that is needed
+        return None
+
+
+def _takes_audio(utterance: Utterance, front_end: FrontEnd) -> bool:
+    return utterance.audio is not None and (front_end.analysis is not None or utterance.features is None)
 
 
 def _analyse_one(utterance: Utterance, front_end: FrontEnd, spoken: bool) -> Analysed:
     analysis = front_end.analysis
-    if utterance.audio is not None and (analysis is not None or utterance.features is None):
+    if utterance.audio and _takes_audio(utterance, front_end):
         analysis = front_end.known_analysis()
         samples = utterance.audio.read(analysis.sample_rate)
         edge = min(len(samples) // 4, analysis.sample_rate // 20)  # where resampling makes a constant ring

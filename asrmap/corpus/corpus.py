@@ -21,11 +21,17 @@ class FeatureSource(Protocol):
         """Stored (T, D) float32 output of an analysis. UtteranceError if it cannot be read."""
 
 
+class StatisticsSource(Protocol):
+    def read(self, dimension: int) -> Floats:
+        """(3, dimension): a speaker's sums of 1, x and x squared. UtteranceError if they cannot be read."""
+
+
 @dataclass(frozen=True)
 class Utterance:
     """`text` is the transcript as it was written, or None. There is `audio`, `features` or both.
 
     An utterance that is cut from a longer recording names it, and the second in it where it starts.
+    `statistics` are those that were stored for normalising its speaker's `features`.
     """
 
     id: str
@@ -35,6 +41,7 @@ class Utterance:
     features: FeatureSource | None = None
     recording: str | None = None
     start: float = 0.0
+    statistics: StatisticsSource | None = None
 
 
 class Failure(NamedTuple):

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from types import FunctionType, MethodType
 from typing import Any, TypeVar
 
 logger = logging.getLogger(__name__)
@@ -19,7 +20,8 @@ BAR_DELAY, LINE_INTERVAL = 1.0, 10.0  # seconds
 def name_of(function: Callable[..., Any]) -> str:
     """What a pass is called in messages: `align` for `partial(_align_shard, model)`."""
     while isinstance(function, partial):
-        function = function.func
+        inner = function.args[0] if function.args else None  # as in `partial(_paths_from, align_shard)`
+        function = inner if isinstance(inner, partial | FunctionType | MethodType) else function.func
     words = getattr(function, "__name__", "").split("_")
     return "_".join(word for word in words if word.isalnum() and word != "shard") or "pass"
 
@@ -54,7 +56,7 @@ def _bar(title: str, total: int) -> Iterator[Callable[[int], None]]:
 
     bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)  # stdout may be an archive
     task, timer = bar.add_task(title, total=total), threading.Timer(BAR_DELAY, bar.start)
-    timer.daemon = True
+    timer.name, timer.daemon = "asrmap-progress", True
     timer.start()
     try:
         yield lambda done: bar.update(task, completed=done)

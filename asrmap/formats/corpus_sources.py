@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from threading import Lock
 
+import numpy as np
+
 from asrmap.arrays import Floats
 from asrmap.errors import InputError, UtteranceError
 from asrmap.formats.audio import decode_audio, sample_span
@@ -92,6 +94,31 @@ class StoredFeatures:
             return read_entry(self.location, self.folder)
         except InputError as error:
             raise UtteranceError(str(error)) from None
+
+
+@dataclass(frozen=True)
+class StoredStatistics:
+    """A line of cmvn.scp. Its matrix has the sums and the count of frames, and below them the sums of squares."""
+
+    matrix: StoredFeatures
+
+    def read(self, dimension: int) -> Floats:
+        remedy = "run steps/compute_cmvn_stats.sh again, or remove cmvn.scp"
+        try:
+            matrix = self.matrix.read().astype(np.float64)
+        except UtteranceError as error:
+            raise UtteranceError(f"its line of cmvn.scp fails ({error}); {remedy}") from None
+        if matrix.shape != (2, dimension + 1) or not np.isfinite(matrix).all() or matrix[0, -1] < 1:
+            raise UtteranceError(f"its line of cmvn.scp has no statistics of {dimension} values a frame; {remedy}")
+        return np.vstack([np.full(dimension, matrix[0, -1]), matrix[:, :-1]])
+
+    def is_fake(self) -> bool:
+        """`compute_cmvn_stats.sh --fake` turns normalisation off, with the statistics of one frame of zeros."""
+        try:
+            matrix = self.matrix.read()
+        except UtteranceError:
+            return False
+        return bool(matrix.size and not matrix[0, :-1].any() and matrix[0, -1] == 1)
 
 
 @dataclass(frozen=True, eq=False)

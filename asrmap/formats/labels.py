@@ -1,4 +1,4 @@
-"""Label files: CTM, TextGrid, MLF and Kaldi alignments in; CTM and TextGrid out."""
+"""Label files: CTM, TextGrid, MLF and Kaldi alignments in; CTM out."""
 
 import hashlib
 import logging
@@ -6,7 +6,8 @@ import math
 import re
 import unicodedata
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,14 +16,13 @@ from asrmap.corpus.labels import Interval, Labels
 from asrmap.errors import InputError, some
 from asrmap.formats.kaldi.tables import table_key
 from asrmap.formats.text import numbered_lines
-from asrmap.formats.textgrids import read_tiers, write_textgrid
-
-__all__ = ["ctm_lines", "file_name", "file_names", "read_ctm", "read_labels", "write_textgrid"]
+from asrmap.formats.textgrids import read_tiers
 
 logger = logging.getLogger(__name__)
 
 _ESCAPES = {code: f"%{code:02X}" for code in (*range(32), 127, *b'%/\\:*?"<>|')}
 _CTM_HEADING = re.compile(r"(?i)\S+\s+\S+\s+(start|begin|tbeg)\S*\s+(t?dur|len)\S*\s+\S")
+CTM_FILES = ("phones.ctm", "words.ctm")
 _LONGEST_NAME = 200  # bytes, which leaves room for a suffix
 
 
@@ -57,6 +57,19 @@ def ctm_lines(utterance_id: str, intervals: Iterable[Interval], start: float = 0
     # Rounding both ends, and not the duration, keeps neighbours touching.
     times = ((label, round((start + first) * 1000), round((start + last) * 1000)) for label, first, last in intervals)
     return [f"{key} 1 {a / 1000:.3f} {(b - a) / 1000:.3f} {table_key(label)}\n" for label, a, b in times if label]
+
+
+def ctm_texts(labels: Labels) -> tuple[str, str]:
+    """An utterance's part of each of CTM_FILES."""
+    return "".join(ctm_lines(labels.id, labels.phones)), "".join(ctm_lines(labels.id, labels.words))
+
+
+@contextmanager
+def ctm_writer(folder: Path) -> Iterator[Callable[[tuple[str, str]], object]]:
+    """Yield a function that writes what `ctm_texts` gives."""
+    first, second = (folder / name for name in CTM_FILES)
+    with first.open("w", encoding="utf-8") as phones, second.open("w", encoding="utf-8") as words:
+        yield lambda texts: (phones.write(texts[0]), words.write(texts[1]))
 
 
 def read_ctm(path: Path) -> dict[tuple[str, str], list[Interval]]:

@@ -7,7 +7,7 @@ code. Only a job file may name functions.
 
 import json
 import zipfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, Literal
@@ -24,56 +24,59 @@ from asrmap.formats.record_parts import Unwritable, put_together, taken_apart
 VERSION = 1
 
 Kind = Literal["job", "result"]
-Arrays = Mapping[str, NDArray[Any]]
 
 _SCALARS = {type(None), bool, int, float, str}
 
 
-class Fingerprint:
+def fingerprint(value: Any, state_of: Callable[[Any], object] = lambda _: None) -> str:
     """A digest of a value's content, whichever of its parts are shared and in whatever order its dicts are.
 
-    `state_of` gives what else a part depends on. `arrays` are the value's arrays, by their own digests.
+    `state_of` gives what else a part depends on.
     """
-
-    def __init__(self, value: Any, state_of: Callable[[Any], object] = lambda _: None) -> None:
-        self.arrays: dict[str, NDArray[Any]] = {}
-        self._state_of, self._seen = state_of, dict[int, tuple[Any, str]]()
-        self.digest = self._of((value,))
-
-    def _of(self, value: Any) -> str:
-        if id(value) in self._seen:
-            return self._seen[id(value)][1]
-        if isinstance(value, np.ndarray):
-            digest = sha256(_bytes_of(value, "C"))
-            digest.update(f"{value.dtype.str}{value.shape}".encode())
-            self.arrays[digest.hexdigest()] = value
-        else:
-            kind, parts = taken_apart(value)
-            names = [repr(part) if type(part) in _SCALARS else self._of(part) for part in parts]
-            if kind in ("dict", "Counter"):
-                names = sorted(map("{} {}".format, names[::2], names[1::2]))
-            elif kind in ("set", "frozenset"):
-                names.sort()
-            digest = sha256(ascii((kind, names, self._state_of(value))).encode())
-        self._seen[id(value)] = value, digest.hexdigest()
-        return self._seen[id(value)][1]
+    return _digest((value,), state_of, {})
 
 
-def write_record(path: Path, kind: Kind, value: Any, given: Arrays | None = None) -> None:
-    """Write a file whole or not at all. Arrays that are `given`, which the reader must have too, are only named."""
+def _digest(value: Any, state_of: Callable[[Any], object], seen: dict[int, tuple[Any, str]]) -> str:
+    if id(value) in seen:
+        return seen[id(value)][1]
+    if isinstance(value, np.ndarray):
+        digest = sha256(_bytes_of(value, "C"))
+        digest.update(f"{value.dtype.str}{value.shape}".encode())
+    elif plain := _as_json(value):
+        digest = sha256(f"{type(value).__name__}{plain}".encode())
+    else:
+        kind, parts = taken_apart(value)
+        names = [repr(part) if type(part) in _SCALARS else _digest(part, state_of, seen) for part in parts]
+        if kind in ("dict", "Counter"):
+            names = sorted(map("{} {}".format, names[::2], names[1::2]))
+        elif kind in ("set", "frozenset"):
+            names.sort()
+        digest = sha256(ascii((kind, names, state_of(value))).encode())
+    seen[id(value)] = value, digest.hexdigest()
+    return seen[id(value)][1]
+
+
+def _as_json(value: Any) -> str | None:
+    """Words and pronunciations are many small containers, which the JSON encoder walks far faster."""
+    try:
+        return json.dumps(value, sort_keys=True) if isinstance(value, list | dict) else None
+    except TypeError:
+        return None
+
+
+def write_record(path: Path, kind: Kind, value: Any) -> None:
+    """Write a file whole or not at all."""
     nodes: list[list[Any]] = []
     places: dict[int, tuple[Any, list[int]]] = {}  # holding each value keeps its id from being used again
-    names, data = {id(array): name for name, array in (given or {}).items()}, bytearray()
+    data = bytearray()
 
     def place(part: Any) -> Any:
         if type(part) in _SCALARS:
             return part
         if id(part) not in places:
-            if id(part) in names:
-                node: list[Any] = ["given", names[id(part)]]
-            elif isinstance(part, np.ndarray):
+            if isinstance(part, np.ndarray):
                 order: Literal["C", "F"] = "F" if np.isfortran(part) else "C"
-                node = ["array", part.dtype.str, order, len(data), *part.shape]
+                node: list[Any] = ["array", part.dtype.str, order, len(data), *part.shape]
                 data.extend(_bytes_of(part, order))
             else:
                 name, parts = taken_apart(part)
@@ -92,9 +95,11 @@ def write_record(path: Path, kind: Kind, value: Any, given: Arrays | None = None
         staged.replace(path)
     finally:
         staged.unlink(missing_ok=True)
+        places.clear()  # `place` refers to itself, so these would stay until garbage is next collected
+        data = bytearray()
 
 
-def read_record(path: Path, kind: Kind, given: Arrays | None = None) -> Any:
+def read_record(path: Path, kind: Kind) -> Any:
     header, arrays = read_archive(path, kind, VERSION)
     built: list[Any] = []
 
@@ -110,8 +115,6 @@ def read_record(path: Path, kind: Kind, given: Arrays | None = None) -> Any:
                 if np.dtype(dtype).hasobject:
                     raise Unwritable("an array of objects")
                 built.append(np.ndarray(shape, dtype, arrays["data"], start, order=order).copy(order))
-            elif name == "given":
-                built.append((given or {})[parts[0]])
             else:
                 built.append(put_together(name, list(map(value_of, parts)), functions=kind == "job"))
         return value_of(header["value"])

@@ -3,30 +3,30 @@
 import os
 import re
 import time
-from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
+from asrmap.corpus.shards import Shards
 from asrmap.corpus.workers import Work
 from asrmap.errors import InputError
 from asrmap.formats.corpus_sources import Recording, StoredFeatures
 from asrmap.formats.kaldi.pipes import split_offset, split_range
-from asrmap.formats.records import Arrays, Fingerprint, read_record, write_record
+from asrmap.formats.records import fingerprint, read_record, write_record
 
 
 class Stage:
     """Its methods raise `Unwritable` for a pass that files cannot hold."""
 
-    def __init__(self, folder: Path, function: Work, shards: Sequence[Any]) -> None:
+    def __init__(self, folder: Path, function: Work, shards: Shards[Any]) -> None:
         self.folder, self.function, self.shards = folder, function, shards
-        self._keys: dict[int, tuple[str, Arrays]] = {}
+        self._keys: dict[int, str] = {}
         self._started, self._newest_input = time.time_ns(), 0
 
     def file(self, shard: int | None) -> Path:
         """The file of a shard's result, or with None that of their sum."""
-        return self.folder / self._key(shard)[0]
+        return self.folder / self._key(shard)
 
     def files(self) -> set[Path]:
         try:
@@ -36,7 +36,7 @@ class Stage:
 
     def read(self, shard: int | None) -> Any:
         try:
-            return read_record(self.file(shard), "result", self._key(shard)[1])
+            return read_record(self.file(shard), "result")
         except InputError:
             self.file(shard).unlink(missing_ok=True)
             raise
@@ -46,21 +46,20 @@ class Stage:
         path = self.file(shard)
         if self._newest_input < self._started:
             self.folder.mkdir(parents=True, exist_ok=True)
-            write_record(path, "result", result, self._key(shard)[1])
+            write_record(path, "result", result)
             for part in self.files() - {path} if shard is None else ():
                 part.unlink(missing_ok=True)
 
-    def _key(self, shard: int | None) -> tuple[str, Arrays]:
+    def _key(self, shard: int | None) -> str:
         if shard is None:
-            return Fingerprint([self._key(number)[0] for number in range(len(self.shards))]).digest, {}
+            return fingerprint([self._key(number) for number in range(len(self.shards))])
         if shard not in self._keys:
-            found = Fingerprint((self._function_digest, self.shards[shard]), self._file_states)
-            self._keys[shard] = found.digest, found.arrays
+            self._keys[shard] = fingerprint((self._function_digest, self.shards.identity(shard)), self._file_states)
         return self._keys[shard]
 
     @cached_property
     def _function_digest(self) -> str:
-        return Fingerprint((_code_digest(), self.function), self._file_states).digest
+        return fingerprint((_code_digest(), self.function), self._file_states)
 
     def _file_states(self, part: Any) -> list[tuple[int, int, int]]:
         states = []
@@ -93,4 +92,4 @@ def _files_read(source: Any) -> list[str]:
 def _code_digest() -> str:
     """Another release of asrmap, or an edit to it, may give other results."""
     files = sorted(Path(__file__).parents[1].rglob("*.py"))
-    return Fingerprint([file.read_bytes() for file in files]).digest
+    return fingerprint([file.read_bytes() for file in files])

@@ -35,7 +35,11 @@ class Tier(NamedTuple):
 
 
 def write_textgrid(path: Path, labels: Labels) -> None:
-    """Write the tiers `words`, if there are any, and `phones`. Both end where the audio does."""
+    path.write_bytes(textgrid_bytes(labels))
+
+
+def textgrid_bytes(labels: Labels) -> bytes:
+    """The tiers `words`, if there are any, and `phones`. Both end where the audio does."""
     tiers = [("words", labels.words)] * bool(labels.words) + [("phones", labels.phones)]
     end = math.floor(labels.duration * 1e9 + 1e-3) / 1e9
     parts = [
@@ -53,7 +57,7 @@ def write_textgrid(path: Path, labels: Labels) -> None:
             f'            text = "{label}"\n'
             for n, (label, start, stop) in enumerate(intervals, 1)
         ]
-    path.write_bytes("".join(parts).encode())
+    return "".join(parts).encode()
 
 
 def read_tiers(path: Path) -> list[Tier]:

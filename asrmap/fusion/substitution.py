@@ -19,7 +19,8 @@ from asrmap.hmm.network import Network
 from asrmap.hmm.search import Searcher, scorer_of
 from asrmap.phonetics.lexicon import Lexicon
 from asrmap.training.alignment import align_speech
-from asrmap.training.speech import Shard, Speech, batches
+from asrmap.training.speech import Speech
+from asrmap.training.spoken import Shard, batches
 from asrmap.training.transcripts import MAX_FAILED, transcripts_of, words_of
 
 logger = logging.getLogger(__name__)

@@ -8,6 +8,9 @@ from asrmap.arrays import Floats, Ints, offsets_of, ragged_ranges
 from asrmap.errors import AsrmapError
 from asrmap.gmm.mixture import Mixture, MixtureBank
 from asrmap.jit import summing_kernel
+from asrmap.threads import on_threads
+
+RUN = 32  # mixtures that a thread merges at a time
 
 
 def allot(budget: int, occupancies: Floats, least: Ints | int, most: Ints, power: float = 0.25) -> Ints:
@@ -47,7 +50,11 @@ def merge(bank: MixtureBank, sizes: Ints | int) -> MixtureBank:
         raise AsrmapError("mixtures with full covariances cannot be reduced")
     old = bank.components
     weights, means, variances = np.maximum(old.weights, 1e-12), old.means.copy(), old.covariances.copy()
-    _merge_pairs(bank.offsets, np.broadcast_to(sizes, len(bank)).astype(np.int64), weights, means, variances)
+    wanted = np.broadcast_to(sizes, len(bank)).astype(np.int64)
+    on_threads(
+        lambda first: _merge_pairs(bank.offsets[first:], wanted[first : first + RUN], weights, means, variances),
+        range(0, len(bank), RUN),
+    )
     kept = np.flatnonzero(weights)
     return MixtureBank(Mixture(weights, means, variances).take(kept), np.searchsorted(kept, bank.offsets))
 

@@ -9,7 +9,11 @@ import numpy as np
 
 from asrmap.arrays import Bools, Floats, Ints
 from asrmap.gmm.statistics import frames_by_label
-from asrmap.hmm.tree import CENTRE, CLASS, LEFT, RIGHT, Node, Split, Table
+from asrmap.hmm.splits import Choice, Splitter
+from asrmap.hmm.tree import CENTRE, CLASS, Node, Split, Table
+from asrmap.threads import on_threads
+
+LOOK_AHEAD = 64  # leaves
 
 
 class Events(NamedTuple):
@@ -17,12 +21,6 @@ class Events(NamedTuple):
 
     contexts: Ints
     totals: Floats
-
-
-class _Choice(NamedTuple):
-    gain: float
-    key: int
-    question: int
 
 
 def grow_tree(
@@ -48,31 +46,37 @@ def grow_tree(
     """
     contexts, totals = events
     root_of = np.array([roots[centre][number] for centre, number in contexts[:, [CENTRE, CLASS]].tolist()])
-    overall = totals.sum(axis=0)
-    floor = 0.01 * _variances(overall)
-    asked = questions.astype(np.float32)
+    splitter = Splitter(contexts, totals, questions, min_count)
     members: dict[int, Ints] = dict(frames_by_label(root_of))
-    splits: dict[int, tuple[_Choice, int, int]] = {}
-    queue: list[tuple[float, int, _Choice]] = []
+    splits: dict[int, tuple[Choice, int, int]] = {}
+    queue: list[tuple[float, int, Choice]] = []
     numbers = itertools.count(len(members))
+    foreseen: dict[int, list[tuple[Ints, Choice | None]]] = {}
 
-    def consider(leaf: int) -> None:
-        rows = members[leaf]
-        choice = _best_split(contexts[rows], totals[rows], asked, floor, min_count) if len(rows) > 1 else None
+    def offer(leaf: int, choice: Choice | None) -> None:
         if choice and choice.gain > min_gain:
             heapq.heappush(queue, (-choice.gain, leaf, choice))
 
-    for root in list(members):
-        if fixed is None or not fixed[root]:
-            consider(root)
+    def foresee(entry: tuple[float, int, Choice]) -> None:
+        """Find the two halves of a leaf, and how each would best be split in turn."""
+        _, leaf, choice = entry
+        answers = questions[choice.question, contexts[members[leaf], choice.key]]
+        foreseen[leaf] = [(rows, splitter.best(rows)) for rows in (members[leaf][answers], members[leaf][~answers])]
+
+    free = [root for root in members if fixed is None or not fixed[root]]
+    for root, best in zip(free, on_threads(splitter.best, map(members.__getitem__, free)), strict=True):
+        offer(root, best)
     while queue and len(members) < max_states:
+        if queue[0][1] not in foreseen:  # those next in line are likely to be split too, and keep the threads busy
+            ahead = heapq.nsmallest(min(LOOK_AHEAD, 1 + (max_states - len(members)) // 2), queue)
+            on_threads(foresee, [entry for entry in ahead if entry[1] not in foreseen])
         _, leaf, choice = heapq.heappop(queue)
-        rows = members.pop(leaf)
-        answers = questions[choice.question, contexts[rows, choice.key]]
         yes, no = next(numbers), next(numbers)
-        splits[leaf], members[yes], members[no] = (choice, yes, no), rows[answers], rows[~answers]
-        consider(yes)
-        consider(no)
+        splits[leaf] = choice, yes, no
+        del members[leaf]
+        for half, (rows, best) in zip((yes, no), foreseen.pop(leaf), strict=True):
+            members[half] = rows
+            offer(half, best)
 
     states, state_numbers = np.zeros(len(contexts), np.int64), itertools.count()
     sets = [frozenset(np.flatnonzero(question).tolist()) for question in questions]
@@ -96,39 +100,3 @@ def _dispatch(groups: list[tuple[frozenset[int], Table]]) -> Node:
         return groups[0][1]
     first, second = groups[: len(groups) // 2], groups[len(groups) // 2 :]
     return Split(CENTRE, frozenset().union(*(units for units, _ in first)), _dispatch(first), _dispatch(second))
-
-
-def _variances(totals: Floats) -> Floats:
-    dimension = totals.shape[-1] // 2
-    averages = totals[..., 1:] / totals[..., :1]
-    return averages[..., dimension:] - np.square(averages[..., :dimension])
-
-
-def _best_split(contexts: Ints, totals: Floats, questions: Floats, floor: Floats, min_count: float) -> _Choice | None:
-    whole = totals.sum(axis=0)
-    if whole[0] < 2 * min_count:
-        return None
-    keys, numbers, sides = [], [], []
-    for key in LEFT, CENTRE, RIGHT:
-        order = np.argsort(contexts[:, key], kind="stable")
-        values = contexts[order, key]
-        starts = np.flatnonzero(np.r_[True, values[1:] != values[:-1]])
-        if len(starts) > 1:
-            answers = questions[:, values[starts]]
-            # Of the questions that divide these units alike, the first is taken.
-            signatures = np.abs(answers - answers[:, :1]) @ np.log(np.arange(len(starts)) + np.pi)
-            distinct = np.unique(signatures.round(9), return_index=True)[1]
-            keys += [key] * len(distinct)
-            numbers += distinct.tolist()
-            sides.append(answers[distinct] @ np.add.reduceat(totals[order], starts))
-    if not sides:
-        return None
-    yes = np.vstack(sides)
-    usable = np.flatnonzero(np.minimum(yes[:, 0], whole[0] - yes[:, 0]) >= max(min_count, 1e-7 * whole[0]))
-    if not len(usable):
-        return None
-    parts = np.vstack([yes[usable], whole - yes[usable], whole])
-    fits = -0.5 * parts[:, 0] * np.log(np.maximum(_variances(parts), floor)).sum(axis=1)
-    gains = fits[: len(usable)] + fits[len(usable) : -1] - fits[-1]
-    best = int(np.argmax(gains))
-    return _Choice(float(gains[best]), keys[usable[best]], numbers[usable[best]])

@@ -1,6 +1,8 @@
 """Graphs of states, compiled from networks of units."""
 
 from dataclasses import dataclass
+from functools import cache
+from itertools import chain
 
 import numpy as np
 
@@ -53,7 +55,7 @@ def compile_network(network: Network, grammar_scale: float | None = None) -> Gra
     """Give each arc an HMM for every pair of contexts that it can have; those that are alike are one."""
     model = network.model
     scale = model.grammar_scale if grammar_scale is None else grammar_scale
-    source, target, unit, tag, to_next, to_previous = np.array(network.arcs, np.int64).T
+    source, target, unit, tag, to_next, to_previous = np.fromiter(chain(*network.arcs), np.int64).reshape(-1, 6).T
     starts, ends = np.array(network.ends).T
     base = len(model.units)
 
@@ -138,9 +140,14 @@ def _random_words(count: int) -> Ints:
     return np.random.default_rng(0).integers(-(2**63), 2**63, count, np.int64)
 
 
+@cache
+def _multipliers(count: int) -> Ints:
+    return _random_words(count) | 1
+
+
 def _groups(*columns: Ints) -> tuple[Ints, Ints]:
     """One row of each group of equal rows, and each row's group. Rows are compared by a 64-bit hash."""
-    hashes = np.stack(columns, axis=1) @ (_random_words(len(columns)) | 1)
+    hashes = np.stack(columns, axis=1) @ _multipliers(len(columns))
     _, group = np.unique(hashes, return_inverse=True)
     leader = np.empty(group.max() + 1, np.int64)
     leader[group] = np.arange(len(group))

@@ -42,6 +42,11 @@ class Network:
         self._silence = [units.find(units.silence)] if units.silence else []
         pauses = [units.find(phone) for phone in sorted(units.non_speech)]
         self._short_pauses = [unit for unit in pauses if unit not in self._silence and model.hmm(unit).topology.is_tee]
+        endings = self._silence + self._short_pauses
+        self._pauses = {phone: unit for phone in units.non_speech if (unit := units.find(phone)) in endings}
+        self._inside, self._at_edge = (
+            [max(self._shown(unit, at_edge), NO_UNIT) for unit in range(len(units))] for at_edge in (False, True)
+        )
         self._spelled: dict[tuple[str, ...], tuple[list[tuple[int, int, int]], list[int]]] = {}
 
     def add_transcript(self, words: Sequence[Word], silence: Silence = "optional") -> int:
@@ -155,14 +160,14 @@ class Network:
     def _spelling(self, phones: tuple[str, ...]) -> tuple[list[tuple[int, int, int]], list[int]]:
         """A pronunciation's units with the contexts that they show, and the pauses that end it."""
         if phones not in self._spelled:
-            units, length = self.model.units, len(phones)
-            while length > 1 and units.find(phones[length - 1]) in self._silence + self._short_pauses:
+            length = len(phones)
+            while length > 1 and phones[length - 1] in self._pauses:
                 length -= 1
-            spoken = [
-                (unit, max(self._shown(unit, place == length - 1), 0), max(self._shown(unit, place == 0), 0))
-                for place, unit in enumerate(units.of_word(phones[:length]))
-            ]
-            self._spelled[phones] = spoken, [units.find(phone) for phone in phones[length:]]
+            units = self.model.units.of_word(phones[:length])
+            inside = [self._inside[unit] for unit in units]
+            to_next, to_previous = [*inside[:-1], self._at_edge[units[-1]]], [self._at_edge[units[0]], *inside[1:]]
+            spoken = list(zip(units, to_next, to_previous, strict=True))
+            self._spelled[phones] = spoken, [self._pauses[phone] for phone in phones[length:]]
         return self._spelled[phones]
 
     def _word(

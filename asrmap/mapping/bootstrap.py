@@ -21,7 +21,6 @@ from asrmap.mapping.phonology import place_distances, prior_weights
 from asrmap.mapping.soft import normalised, sample_frames, soft_counts
 from asrmap.training.adaptation import Adaptation, adapt_model
 from asrmap.training.alignment import align_speech
-from asrmap.training.estimation import aligned_shards
 from asrmap.training.speech import Speech
 
 logger = logging.getLogger(__name__)
@@ -103,7 +102,7 @@ def estimate_mapping(
         speech = (
             with_given_alignments(draft, speech, labels) if labels and not iteration else align_speech(draft, speech)
         )
-        aligned_shards(speech)
+        speech.aligned_shards()
         frames = sample_frames(target, speech, sources.front_end)
         guide = mapping.weights + 1e-6 * prior
         contexts = ContextMap(target, sources, guide)

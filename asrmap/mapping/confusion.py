@@ -19,8 +19,8 @@ from asrmap.hmm.topology import Hmm
 from asrmap.hmm.tying import TreeTying
 from asrmap.hmm.units import Units
 from asrmap.mapping.inventory import TARGET, Place, Sources, Target
-from asrmap.training.estimation import aligned_shards
-from asrmap.training.speech import Shard, Speech
+from asrmap.training.speech import Speech
+from asrmap.training.spoken import Shard
 
 Level = Literal["phone", "state"]
 
@@ -90,7 +90,7 @@ def count_confusions(
         network.add_phone_loop(loop.units.phones)
         graph = compile_network(network, PHONE_LOOP_SCALE)
     count = partial(_count_shard, loop, graph, target.place_of, len(target.places))
-    return sum_shards(count, aligned_shards(speech))
+    return sum_shards(count, speech.aligned_shards())
 
 
 def _side_by_side(models: dict[str, AcousticModel], places: list[Place]) -> AcousticModel:

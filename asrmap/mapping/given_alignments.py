@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from asrmap.phonetics.phone_sets import is_speech
 from asrmap.training.alignment import align_shard, retie
 from asrmap.training.flat_start import even_path
 from asrmap.training.speech import Speech
+from asrmap.training.spoken import Shard
 
 logger = logging.getLogger(__name__)
 
@@ -40,20 +42,25 @@ def with_given_alignments(model: AcousticModel, speech: Speech, labels: Mapping[
     noise = model.units.find(model.units.unknown or model.units.silence or "")
     units = {label: unit or noise for label, unit in found.items()}
 
-    given = [item for item in speech if item.id in labels and labels[item.id].phones]
-    rest = [item for item in speech if item.id not in labels or not labels[item.id].phones]
-    if rest:
-        logger.warning(
-            "--alignments lacks %d utterances, which are aligned instead: %s", len(rest), some(one.id for one in rest)
-        )
-    for item in given:
-        if (end := labels[item.id].phones[-1].end) > item.duration + MAX_OVERRUN:
+    given = {key: found for key, found in labels.items() if found.phones}
+    if rest := [item.id for item in speech if item.id not in given]:
+        logger.warning("--alignments lacks %d utterances, which are aligned instead: %s", len(rest), some(rest))
+    work = speech.shards.each(lambda shard: (shard, [given.get(item.id) for item in shard]))
+    return speech.changed(partial(_place_shard, model, units), work)
+
+
+def _place_shard(model: AcousticModel, units: Mapping[str, int], work: tuple[Shard, list[Labels | None]]) -> Shard:
+    pairs = list(zip(*work, strict=True))
+    for item, labels in pairs:
+        if labels and (end := labels.phones[-1].end) > item.duration + MAX_OVERRUN:
             raise AsrmapError(
                 f"--alignments runs to {end:.2f} s for {item.id}, whose audio lasts {item.duration:.2f} s; "
                 "check that they belong to this corpus, and their unit of time"
             )
-    placed = [replace(item, path=_path(labels[item.id], units, len(item.frames), model)) for item in given]
-    return Speech.of([*retie(model, placed), *align_shard(model, rest)], speech.unreadable)
+    placed = [replace(item, path=_path(labels, units, len(item.frames), model)) for item, labels in pairs if labels]
+    rest = [item for item, labels in pairs if not labels]
+    done = {item.id: item for item in (*retie(model, placed), *align_shard(model, rest))}
+    return [done[item.id] for item, _ in pairs]
 
 
 def _unit(label: str, model: AcousticModel) -> int | None:

@@ -37,11 +37,13 @@ class PlacedFrames(NamedTuple):
 
 
 def sample_frames(target: Target, speech: Speech, front_end: FrontEnd) -> PlacedFrames:
-    everywhere = np.concatenate([target.place_of[path.by_frame(path.units), path.steps] for path in speech.paths])
-    totals = np.bincount(everywhere[everywhere >= 0], minlength=len(target.places)).astype(float)
+    totals = np.zeros(len(target.places))
+    for path in speech.paths:
+        places = target.place_of[path.by_frame(path.units), path.steps]
+        totals += np.bincount(places[places >= 0], minlength=len(totals))
     chances = np.append(MAX_FRAMES / np.maximum(totals, 1), 0)
     rng, parts = np.random.default_rng(0), []
-    for frames in aligned_frames(list(speech), front_end):
+    for frames in aligned_frames(speech, front_end):
         contexts = frames.contexts
         places = target.place_of[contexts[:, CENTRE], contexts[:, CLASS]]
         kept = rng.random(len(places)) < chances[places]

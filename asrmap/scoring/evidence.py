@@ -15,7 +15,7 @@ from asrmap.hmm.monophones import mean_durations
 from asrmap.hmm.path import Path
 from asrmap.scoring.rivals import Matches, Rivals
 from asrmap.training.alignment import align_shard
-from asrmap.training.speech import Shard, Spoken
+from asrmap.training.spoken import Shard, Spoken
 
 LOWEST = -50.0  # the floor of a phone's log posterior, and the raw score of what was not said at all
 OFFSET_PRIOR_COUNT = 20.0  # frames that speak for no offset

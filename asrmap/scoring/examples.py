@@ -10,7 +10,7 @@ from asrmap.arrays import Floats
 from asrmap.hmm.network import PAUSE, Variant
 from asrmap.scoring.evidence import Evidence, Listener
 from asrmap.scoring.ratings import Rating
-from asrmap.training.speech import Shard, Spoken
+from asrmap.training.spoken import Shard, Spoken
 
 
 class Targets(NamedTuple):

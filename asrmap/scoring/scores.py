@@ -12,7 +12,7 @@ import numpy as np
 from asrmap.scoring.calibration import Calibration, raw_levels
 from asrmap.scoring.evidence import LOWEST, Evidence, Listener
 from asrmap.training.alignment import labels_of
-from asrmap.training.speech import Spoken
+from asrmap.training.spoken import Spoken
 
 
 class PhoneScore(NamedTuple):

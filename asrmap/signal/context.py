@@ -9,14 +9,15 @@ from asrmap.arrays import Floats
 
 def splice(frames: Floats, left: int, right: int) -> Floats:
     """Each frame with its neighbours, side by side: (T, D) to (T, (left + 1 + right) * D)."""
-    return _windows(frames, left, right).reshape(len(frames), (left + 1 + right) * frames.shape[1])
+    count, width = frames.shape
+    return _overlapping(frames, left, right, count, (left + 1 + right) * width)
 
 
 def add_deltas(frames: Floats, order: int = 2, window: int = 2) -> Floats:
     """Append regression coefficients as Kaldi's add-deltas does: every order is a filter on the frames themselves."""
-    filters = delta_filters(order, window).astype(frames.dtype)
-    result = filters @ _windows(frames, order * window, order * window)
-    return result.reshape(len(frames), (order + 1) * frames.shape[1])
+    filters, (count, width) = delta_filters(order, window).astype(frames.dtype), frames.shape
+    result = filters @ _overlapping(frames, order * window, order * window, filters.shape[1], count * width)
+    return np.concatenate(result.reshape(order + 1, count, width), axis=1)
 
 
 @cache
@@ -29,5 +30,9 @@ def delta_filters(order: int, window: int) -> Floats:
     return np.array([np.pad(taps, (len(filters[-1]) - len(taps)) // 2) for taps in filters])
 
 
-def _windows(frames: Floats, left: int, right: int) -> Floats:
-    return frames.take(np.arange(len(frames))[:, None] + np.arange(-left, right + 1), axis=0, mode="clip")
+def _overlapping(frames: Floats, left: int, right: int, rows: int, length: int) -> Floats:
+    """Runs of `length` values from the padded frames, each starting one frame after the last."""
+    if not frames.size:
+        return np.empty((rows, length), frames.dtype)
+    padded = frames.take(np.arange(-left, len(frames) + right), axis=0, mode="clip")
+    return np.ndarray((rows, length), padded.dtype, padded, strides=padded.strides).copy()

@@ -56,20 +56,19 @@ class FrontEnd:
             )
         return self.analysis
 
-    def normalise(self, utterances: list[Floats]) -> list[Floats]:
-        """Normalise the analysed utterances of one speaker."""
+    def normalise(self, utterances: list[Floats], moments: Floats | None = None) -> list[Floats]:
+        """Normalise the analysed utterances of one speaker, by their own `moments_of` unless others are given."""
         if self.normalisation == "none" or not utterances:
             return utterances
-        count = sum(map(len, utterances))
+        count, sums, squares = moments_of(utterances) if moments is None else moments
         # MFA leaves pitch, which comes last, as it is.
-        normalised = np.arange(utterances[0].shape[1], 0, -1) > getattr(self.analysis, "unnormalised", 0)
-        mean = sum(frames.sum(axis=0, dtype=np.float64) for frames in utterances) / count * normalised
+        normalised = np.arange(len(sums), 0, -1) > getattr(self.analysis, "unnormalised", 0)
+        mean = sums / count * normalised
         centred = [frames - mean.astype(np.float32) for frames in utterances]
         if self.normalisation == "mean":
             return centred
-        variance = sum(np.square(frames).sum(axis=0, dtype=np.float64) for frames in centred) / count
-        deviation = np.sqrt(np.where(normalised, np.maximum(variance, 1e-20), 1)).astype(np.float32)
-        return [frames / deviation for frames in centred]
+        variance = np.where(normalised, np.maximum(squares / count - mean * mean, 1e-20), 1)
+        return [frames / np.sqrt(variance).astype(np.float32) for frames in centred]
 
     def expand(self, frames: Floats) -> Floats:
         """The model's features, from one normalised utterance."""
@@ -98,6 +97,15 @@ class FrontEnd:
     @property
     def _deltas(self) -> tuple[int, int] | None:
         return (self.delta_order, self.delta_window) if self.delta_order else None
+
+
+def moments_of(utterances: list[Floats]) -> Floats:
+    """(3, D): the sums of 1, x and x squared over all frames."""
+    moments = np.zeros((3, utterances[0].shape[1]))
+    for frames in utterances:
+        precise = frames.astype(np.float64)
+        moments += np.full(moments.shape[1], len(frames)), precise.sum(axis=0), np.einsum("td,td->d", precise, precise)
+    return moments
 
 
 def apply_transform(matrix: Floats, frames: Floats) -> Floats:

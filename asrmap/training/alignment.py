@@ -8,7 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from asrmap.arrays import Bools, Floats, Ints
+from asrmap.corpus.corpus import Corpus
 from asrmap.corpus.labels import Interval, Labels
+from asrmap.corpus.shards import Shards
+from asrmap.corpus.splitting import corpus_shards
 from asrmap.gmm.posteriors import component_shares
 from asrmap.gmm.transforms import TransformStatistics, fmllr_statistics
 from asrmap.hmm.model import AcousticModel
@@ -18,11 +21,19 @@ from asrmap.hmm.search import transcript_searcher
 from asrmap.hmm.tying import distinct_triphones
 from asrmap.hmm.units import NO_UNIT, Units
 from asrmap.signal.front_end import FrontEnd
-from asrmap.training.speech import Shard, Speech, Spoken, batches, speakers_of
+from asrmap.training.speech import Speech
+from asrmap.training.spoken import Shard, Spoken, batches, speakers_of
 
 FMLLR_PRIOR_COUNT = 300.0  # frames that speak for no transform, so that one utterance gives a safe one
+FMLLR_UTTERANCES = 200
 
 Search = Callable[[AcousticModel, Shard], Shard]
+
+
+def search_shards(model: AcousticModel, corpus: Corpus, fmllr: bool, *, spoken: bool) -> Shards[Corpus]:
+    """Where speakers get transforms, each part of a large one has enough speech for a transform of its own."""
+    least = FMLLR_UTTERANCES if fmllr or model.unadapted else 1
+    return corpus_shards(corpus, model.front_end, spoken=spoken, least=least)
 
 
 def align_speech(model: AcousticModel, speech: Speech) -> Speech:
@@ -96,8 +107,8 @@ def frame_contexts(paths: Iterable[Path]) -> Ints:
     return np.vstack(rows)
 
 
-def aligned_frames(shard: Shard, front_end: FrontEnd) -> Iterator[AlignedFrames]:
-    for batch in batches([item for item in shard if item.path]):
+def aligned_frames(shard: Iterable[Spoken], front_end: FrontEnd) -> Iterator[AlignedFrames]:
+    for batch in batches(item for item in shard if item.path):
         features = np.vstack([item.features(front_end) for item in batch])
         yield AlignedFrames(features, [item.path for item in batch if item.path])
 

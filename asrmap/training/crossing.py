@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,8 @@ import numpy as np
 from asrmap.arrays import Floats, Ints
 from asrmap.corpus.analysis import analyse
 from asrmap.corpus.corpus import Corpus
-from asrmap.corpus.passes import corpus_shards, map_shards
+from asrmap.corpus.passes import map_shards
+from asrmap.corpus.splitting import whole_speakers
 from asrmap.errors import AsrmapError
 from asrmap.gmm.posteriors import component_shares, statistics_of
 from asrmap.gmm.statistics import Priors, update_bank
@@ -90,10 +92,10 @@ def cross(model: AcousticModel, front_end: FrontEnd, corpus: Corpus, *, project:
 
 def cross_on_paths(model: AcousticModel, front_end: FrontEnd, speech: Speech) -> AcousticModel:
     """The same, for speech that is aligned with the model, and a front end with the model's analysis."""
-    aligned = [(item, item.path) for item in speech if item.path]
+    aligned = ((item, item.path) for item in speech if item.path)
     rows = [
         (item.features(model.front_end), item.features(front_end), path.states)
-        for item, path in aligned[:: -(-len(aligned) // MAX_UTTERANCES)]
+        for item, path in islice(aligned, 0, None, -(-len(speech) // MAX_UTTERANCES))
     ]
     return _carried(model, front_end, FramePairs(*map(np.concatenate, zip(*rows, strict=True))), project=False)
 
@@ -138,7 +140,7 @@ def _frame_pairs(model: AcousticModel, front_end: FrontEnd, corpus: Corpus) -> F
     heard = [utterance for utterance in corpus if utterance.audio]
     sample = Corpus(tuple(heard[:: -(-len(heard) // MAX_UTTERANCES) or 1]))
     found = [
-        pair for pairs in map_shards(partial(_shard_pairs, model, front_end), corpus_shards(sample)) for pair in pairs
+        pair for pairs in map_shards(partial(_shard_pairs, model, front_end), whole_speakers(sample)) for pair in pairs
     ]
     if sum(len(pair.states) for pair in found) < MIN_FRAMES:
         differences = "; ".join(model.front_end.differences(front_end))

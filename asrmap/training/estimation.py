@@ -7,14 +7,14 @@ import numpy as np
 
 from asrmap.arrays import Floats
 from asrmap.corpus.passes import sum_shards
-from asrmap.errors import AsrmapError
 from asrmap.gmm.mixture import MixtureBank
 from asrmap.gmm.posteriors import accumulate_aligned
 from asrmap.gmm.statistics import Priors, Statistics, update_bank
 from asrmap.hmm.model import AcousticModel
 from asrmap.hmm.transitions import count_transitions, update_transitions
 from asrmap.training.alignment import aligned_frames
-from asrmap.training.speech import Shard, Speech
+from asrmap.training.speech import Speech
+from asrmap.training.spoken import Shard
 
 VARIANCE_FLOOR = 0.02  # of the mean variance of the model's Gaussians
 
@@ -37,16 +37,9 @@ class ModelStatistics:
         return self.gaussians.log_likelihood / self.transitions.sum()
 
 
-def aligned_shards(speech: Speech) -> list[Shard]:
-    shards = [shard for shard in speech.shards if any(item.path for item in shard)]
-    if not shards:
-        raise AsrmapError("no utterance could be aligned; check that the transcripts belong to the audio")
-    return shards
-
-
 def gather(model: AcousticModel, speech: Speech) -> ModelStatistics:
     """The statistics of the speech along the paths that it has."""
-    return sum_shards(partial(_gather_shard, model), aligned_shards(speech))
+    return sum_shards(partial(_gather_shard, model), speech.aligned_shards())
 
 
 def _gather_shard(model: AcousticModel, shard: Shard) -> ModelStatistics:

@@ -15,7 +15,8 @@ from asrmap.hmm.tying import TreeTying
 from asrmap.hmm.units import Units
 from asrmap.signal.front_end import FrontEnd
 from asrmap.training.alignment import retie
-from asrmap.training.speech import Shard, Speech
+from asrmap.training.speech import Speech
+from asrmap.training.spoken import Shard
 
 Topologies = tuple[Topology | None, ...]
 

@@ -18,8 +18,8 @@ from asrmap.gmm.transforms import (
 from asrmap.hmm.model import AcousticModel
 from asrmap.signal.front_end import FrontEnd
 from asrmap.training.alignment import aligned_frames, is_speech
-from asrmap.training.estimation import aligned_shards
-from asrmap.training.speech import Shard, Speech
+from asrmap.training.speech import Speech
+from asrmap.training.spoken import Shard
 
 TRANSFORM_FRAMES = 200_000  # enough for a matrix of a few thousand numbers
 
@@ -27,7 +27,7 @@ TRANSFORM_FRAMES = 200_000  # enough for a matrix of a few thousand numbers
 def lda_front_end(model: AcousticModel, speech: Speech, context: int, dimension: int) -> FrontEnd:
     """Splice `context` frames on each side, and keep the directions that separate the states of speech."""
     spliced = replace(model.front_end, delta_order=0, splice=(context, context), transform=None)
-    totals = sum_shards(partial(_class_totals, model, spliced), aligned_shards(speech))
+    totals = sum_shards(partial(_class_totals, model, spliced), speech.aligned_shards())
     classes, scatter = totals[: model.state_count], totals[model.state_count :]
     return replace(
         spliced, transform=discriminant_transform(classes[:, -1], classes[:, :-1], scatter[:-1, :-1], dimension)
@@ -65,7 +65,7 @@ def _transformed(model: AcousticModel, matrix: Floats, means: Floats) -> Acousti
 
 def _statistics(model: AcousticModel, speech: Speech, *, mllt: bool) -> TransformStatistics:
     stride = max(1, sum(map(len, speech.paths)) // (2 * TRANSFORM_FRAMES))
-    return sum_shards(partial(_transform_shard, mllt, model, stride), aligned_shards(speech))
+    return sum_shards(partial(_transform_shard, mllt, model, stride), speech.aligned_shards())
 
 
 def _transform_shard(mllt: bool, model: AcousticModel, stride: int, shard: Shard) -> TransformStatistics:

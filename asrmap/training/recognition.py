@@ -12,7 +12,7 @@ from asrmap.hmm.network import Network
 from asrmap.hmm.search import Searcher, scorer_of
 from asrmap.phonetics.lexicon import Lexicon
 from asrmap.training.alignment import search_speakers
-from asrmap.training.speech import Shard, Spoken
+from asrmap.training.spoken import Shard, Spoken
 from asrmap.training.transcripts import variants_of
 
 WORD_SCALE, PHONE_SCALE = 8.0, 4.0  # of the loop's log probabilities against the acoustic ones

@@ -1,142 +1,104 @@
-"""Transcribed speech, made ready for a model: frames, and words spelt in its phones."""
+"""A corpus that is analysed once, for many passes."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
+from itertools import chain
+from typing import Any
 
 import numpy as np
 
-from asrmap.arrays import Floats
-from asrmap.corpus.analysis import analyse
 from asrmap.corpus.corpus import Corpus, Failure
-from asrmap.corpus.passes import corpus_shards, into_shards, map_shards
-from asrmap.errors import some
-from asrmap.hmm.network import Word
+from asrmap.corpus.passes import map_shards
+from asrmap.corpus.shards import Shards, packed, shard_size
+from asrmap.corpus.shelf import Shelf
+from asrmap.corpus.splitting import corpus_shards
+from asrmap.errors import AsrmapError
 from asrmap.hmm.path import Path
-from asrmap.signal.front_end import FrontEnd, apply_transform
+from asrmap.signal.front_end import FrontEnd
+from asrmap.training.shelved import Kept, PackedPaths, identity, paths_of, taken, with_paths
+from asrmap.training.spoken import Shard, Spoken, load_shard, shard_work, unaligned
 from asrmap.training.transcripts import Transcripts
 
-BATCH_FRAMES = 100_000  # how many are expanded into features at a time
-
-
-@dataclass(frozen=True, eq=False)
-class Spoken:
-    """One utterance. `frames` are analysed and normalised; `transform` is its speaker's, if one was estimated."""
-
-    id: str
-    speaker: str
-    frames: Floats
-    duration: float
-    words: Sequence[str] = ()
-    variants: Sequence[Word] = ()
-    path: Path | None = None
-    transform: Floats | None = None
-
-    def features(self, front_end: FrontEnd) -> Floats:
-        features = front_end.expand(self.frames)
-        return features if self.transform is None else apply_transform(self.transform, features)
-
-
-Shard = list[Spoken]
-
-
-def load_shard(
-    front_end: FrontEnd, work: tuple[Corpus, Transcripts | None], *, allow_silent: bool = False
-) -> tuple[Shard, list[Failure]]:
-    """Analyse a shard. With transcripts, an utterance that has none, or is silent, is a failure."""
-    corpus, transcripts = work
-    analysed, failures = analyse(corpus, front_end, spoken=transcripts is not None and not allow_silent)
-    shard = []
-    for utterance, frames, duration in analysed:
-        item = Spoken(utterance.id, utterance.speaker, frames, duration)
-        if transcripts is None:
-            shard.append(item)
-        elif not (words := transcripts.words.get(utterance.id)):
-            failures.append(Failure(utterance.id, "has no transcript"))
-        elif absent := [word for word in words if word not in transcripts.variants]:
-            failures.append(Failure(utterance.id, f"has words that are not in the lexicon: {some(absent)}"))
-        else:
-            shard.append(replace(item, words=words, variants=[transcripts.variants[word] for word in words]))
-    return shard, failures
-
-
-def shard_work(
-    corpus: Corpus, transcripts: Transcripts | None, front_end: FrontEnd | None = None
-) -> Iterator[tuple[Corpus, Transcripts | None]]:
-    return ((shard, transcripts and transcripts.only(shard)) for shard in corpus_shards(corpus, front_end))
+FORKED_SHARDS = 24  # about three hours; shorter passes do not repay the start of processes
 
 
 @dataclass(frozen=True, eq=False)
 class Speech:
-    """A corpus held in memory for many passes: 13 coefficients take 19 MB an hour."""
+    """Beyond an hour or so, its frames and paths wait in temporary files, so memory does not grow with them."""
 
-    shards: list[Shard]
+    groups: list[list[Kept]]
     unreadable: tuple[Failure, ...] = ()
 
     @staticmethod
     def load(corpus: Corpus, transcripts: Transcripts | None, front_end: FrontEnd) -> "Speech":
-        loaded = list(map_shards(partial(load_shard, front_end), shard_work(corpus, transcripts, front_end)))
-        failures = (*corpus.failures, *(failure for _, found in loaded for failure in found))
-        return Speech.of((item for shard, _ in loaded for item in shard), failures)
+        failures = list(corpus.failures)
+
+        def items() -> Iterator[Spoken]:
+            work = shard_work(corpus_shards(corpus, front_end, spoken=transcripts is not None), transcripts)
+            for shard, failed in map_shards(partial(load_shard, front_end), work):
+                failures.extend(failed)
+                yield from shard
+
+        return replace(Speech.of(items()), unreadable=tuple(failures))
 
     @staticmethod
-    def of(items: Iterable[Spoken], unreadable: tuple[Failure, ...] = ()) -> "Speech":
-        return Speech(into_shards([item] for item in items), unreadable)
+    def of(items: Iterable[Spoken]) -> "Speech":
+        """The utterances, without any paths that they have."""
+        shelf = Shelf()
+        kept = [Kept.of(item, shelf) for item in items]
+        return Speech(packed(([one] for one in kept), shard_size(len(kept))))
 
     def __iter__(self) -> Iterator[Spoken]:
-        return (item for shard in self.shards for item in shard)
+        return chain.from_iterable(self.shards)
 
     def __len__(self) -> int:
-        return sum(map(len, self.shards))
+        return len(self._kept)
 
-    def changed(self, function: Callable[[Shard], Shard]) -> "Speech":
-        return replace(self, shards=list(map_shards(function, self.shards)))
+    @property
+    def shards(self) -> Shards[Shard]:
+        return Shards(self.groups, taken, len(self.groups) >= FORKED_SHARDS, identity)
+
+    def aligned_shards(self) -> Shards[Shard]:
+        numbers = [number for number, group in enumerate(self.groups) if any(one.paths for one in group)]
+        if not numbers:
+            raise AsrmapError("no utterance could be aligned; check that the transcripts belong to the audio")
+        return self.shards.only(numbers)
+
+    def changed(self, function: Callable[[Any], Shard], work: Shards[Any] | None = None) -> "Speech":
+        """With the paths and transforms that the function gives to each shard, or to the `work` made of each."""
+        shelf, results = Shelf(), map_shards(partial(_paths_from, function), self.shards if work is None else work)
+        return replace(self, groups=[with_paths(*pair, shelf) for pair in zip(self.groups, results, strict=True)])
 
     def by_speaker(self) -> "Speech":
         """The same speech, with no speaker in two shards."""
-        return replace(self, shards=into_shards(speakers_of(self)))
+        speakers: dict[str, list[Kept]] = {}
+        for one in self._kept:
+            speakers.setdefault(one.rest.speaker, []).append(one)
+        return replace(self, groups=packed(speakers.values(), shard_size(len(self))))
 
     @property
     def minutes(self) -> float:
-        return sum(item.duration for item in self) / 60
+        return sum(one.rest.duration for one in self._kept) / 60
 
     @property
-    def paths(self) -> list[Path]:
-        return [item.path for item in self if item.path]
+    def paths(self) -> Iterator[Path]:
+        return filter(None, paths_of(self._kept))
 
     @property
     def failures(self) -> list[Failure]:
-        return [*self.unreadable, *unaligned(self)]
+        return [*self.unreadable, *unaligned(one.rest for one in self._kept if not one.paths)]
 
-    @property
+    @cached_property
     def log_likelihood(self) -> float:
         """For one frame, on average, along the paths."""
-        return float(np.concatenate([path.log_likelihoods for path in self.paths]).mean(dtype=np.float64))
+        total, frames = np.sum([(path.log_likelihoods.sum(dtype=float), len(path)) for path in self.paths], axis=0)
+        return float(total / frames)
+
+    @cached_property
+    def _kept(self) -> list[Kept]:
+        return [one for group in self.groups for one in group]
 
 
-def speakers_of(items: Iterable[Spoken]) -> list[Shard]:
-    speakers: dict[str, Shard] = {}
-    for item in items:
-        speakers.setdefault(item.speaker, []).append(item)
-    return list(speakers.values())
-
-
-def batches(shard: Shard) -> Iterator[Shard]:
-    batch: Shard = []
-    frames = 0
-    for item in shard:
-        batch.append(item)
-        frames += len(item.frames)
-        if frames >= BATCH_FRAMES:
-            yield batch
-            batch, frames = [], 0
-    if batch:
-        yield batch
-
-
-def unaligned(items: Iterable[Spoken]) -> list[Failure]:
-    return [
-        Failure(item.id, f"cannot be aligned: {item.duration:.2f} s of audio is too short for {len(item.words)} words")
-        for item in items
-        if item.path is None
-    ]
+def _paths_from(function: Callable[[Any], Shard], work: Any) -> PackedPaths:
+    return PackedPaths.of(function(work))

@@ -19,10 +19,10 @@ from asrmap.hmm.tying import TreeTying
 from asrmap.hmm.units import Units
 from asrmap.signal.front_end import FrontEnd
 from asrmap.training.alignment import aligned_frames, is_speech
-from asrmap.training.estimation import aligned_shards
 from asrmap.training.flat_start import Topologies, phone_roots
 from asrmap.training.questions import questions_for
-from asrmap.training.speech import Shard, Speech
+from asrmap.training.speech import Speech
+from asrmap.training.spoken import Shard
 
 MIN_STATE_FRAMES = 60
 
@@ -36,7 +36,7 @@ def merged_events(parts: Sequence[Events]) -> Events:
 
 def speech_events(speech: Speech, front_end: FrontEnd, topologies: Topologies) -> Events:
     events = None
-    for found in map_shards(partial(_shard_events, front_end, topologies), aligned_shards(speech)):
+    for found in map_shards(partial(_shard_events, front_end, topologies), speech.aligned_shards()):
         events = merged_events([events, found]) if events else found
     assert events
     return events

@@ -195,6 +195,23 @@ def test_a_commands_own_nj_keeps_the_callers_executor(here):
     assert result_of(here / "out") == result_of(here / "local")
 
 
+def test_shelved_speech_and_forked_workers_give_the_same_results(here, cli, monkeypatch):
+    monkeypatch.setattr("asrmap.corpus.shelf.HELD_BYTES", 0)
+    monkeypatch.setattr("asrmap.training.speech.FORKED_SHARDS", 1)
+    cli("train", "corpus", LEXICON, "trained", *TRAINING)
+    cli(*ALIGN, "--nj", "2")
+    assert result_of(here / "trained") == result_of(here / "model")
+    assert result_of(here / "out") == result_of(here / "local")
+
+
+def test_one_speaker_is_shared_out_among_jobs(here, cli):
+    keys = [line.split()[0] for line in (here / "corpus/utt2spk").read_text().splitlines()]
+    (here / "corpus/utt2spk").write_text("".join(f"{key} one\n" for key in keys))
+    assert "(align): 4 shards" in cli(*ALIGN, "--nj", "2", "--cmd", "./queue.sh").err
+    cli("align", "model", "corpus", LEXICON, "alone", "--ali", "--nj", "1")
+    assert result_of(here / "out") == result_of(here / "alone")
+
+
 def test_a_pass_that_files_cannot_hold_runs_here(here, caplog):
     with asrmap.jobs(cmd="./queue.sh"):
         assert passes.sum_shards(lambda number: number * 2, range(4)) == 12

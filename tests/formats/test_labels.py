@@ -9,8 +9,9 @@ from asrmap.corpus.corpus import Corpus, Utterance
 from asrmap.corpus.labels import Interval, Labels
 from asrmap.errors import InputError
 from asrmap.formats.corpus_sources import Recording, Segment
-from asrmap.formats.htk.mlf import write_mlf
-from asrmap.formats.labels import ctm_lines, file_name, file_names, read_labels, write_textgrid
+from asrmap.formats.htk.mlf import mlf_entry, write_mlf
+from asrmap.formats.labels import ctm_lines, file_name, file_names, read_labels
+from asrmap.formats.textgrids import write_textgrid
 
 PHONES = (Interval("sil", 0, 0.1), Interval('"a', 0.1, 0.25), Interval("ř", 0.25, 0.5), Interval("sil", 0.5, 0.75))
 LABELS = Labels("u", 0.75, PHONES, (Interval('"ař!', 0.1, 0.5),))
@@ -83,7 +84,7 @@ def test_ctm_lines():
 
 
 def test_mlf(tmp_path):
-    write_mlf(tmp_path / "aligned", [LABELS])
+    write_mlf(tmp_path / "aligned", [mlf_entry(LABELS)])
     assert read_labels(tmp_path / "aligned", corpus_of("u"))["u"].phones == PHONES
 
 

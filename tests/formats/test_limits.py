@@ -22,7 +22,7 @@ from asrmap.formats.kaldi.settings import write_settings
 from asrmap.formats.kaldi.tree import MAX_DEPTH, TABLE_LEVELS
 from asrmap.formats.lexicons import read_lexicon
 from asrmap.formats.models import read_model, write_model
-from asrmap.formats.records import Fingerprint
+from asrmap.formats.records import fingerprint
 from asrmap.formats.spreadsheet import write_table
 from tests.formats.kaldi.random_models import random_model
 from tests.fuzz.targets import MDL, MMF, NEXT_FILE, READERS, STREAMS, TREE, ema_seeds
@@ -138,7 +138,7 @@ def test_the_deepest_tree_can_be_used(shape, levels, tmp_path):
         READERS["kaldi"](deep_tree(*shape, levels + 1), tmp_path)
     model, tying = READERS["kaldi"](deep_tree(*shape, levels), tmp_path)
     assert tying.step_states(2) == [[1]]
-    assert Fingerprint(tying).digest and pickle.dumps(tying)  # as for --cmd and Dask
+    assert fingerprint(tying) and pickle.dumps(tying)  # as for --cmd and Dask
     for format in "kaldi", "htk":
         write_model(model, tmp_path / format, format)
         assert read_model(tmp_path / format).state_count == 2

@@ -11,7 +11,7 @@ from asrmap import read_model
 from asrmap.corpus.corpus import Failure
 from asrmap.errors import InputError
 from asrmap.formats.record_parts import Unwritable
-from asrmap.formats.records import Fingerprint, read_record, write_record
+from asrmap.formats.records import fingerprint, read_record, write_record
 from asrmap.gmm.likelihoods import StateScorer
 from tests.models import random_model
 
@@ -42,25 +42,17 @@ def test_a_bound_pass_gives_the_same_answer(tmp_path):
 )
 def test_real_models_come_back_whole(tmp_path, shared, name):
     model = read_model(shared / name)
-    assert Fingerprint(again(tmp_path, model)).digest == Fingerprint(model).digest
-
-
-def test_given_arrays_are_not_stored(tmp_path):
-    frames = np.ones(100_000)
-    write_record(tmp_path / "file", "result", [frames], Fingerprint(frames).arrays)
-    assert (tmp_path / "file").stat().st_size < 1000
-    copy = frames.copy()
-    assert read_record(tmp_path / "file", "result", Fingerprint(copy).arrays)[0] is copy
+    assert fingerprint(again(tmp_path, model)) == fingerprint(model)
 
 
 def test_fingerprints_follow_content_alone():
     model, part = random_model(np.random.default_rng(0)), [1.5]
-    assert Fingerprint([part, part, {"a": 1, "b": 2}]).digest == Fingerprint([[1.5], [1.5], {"b": 2, "a": 1}]).digest
+    assert fingerprint([part, part, {"a": 1, "b": 2}]) == fingerprint([[1.5], [1.5], {"b": 2, "a": 1}])
     means = model.bank.components.means.copy()
     means[-1, -1] += 1e-12
     values = [model, model.with_bank(model.bank.with_components(means=means)), replace(model, grammar_scale=1.0)]
     values += [1, 1.0, "1", [1], (1,), {"a": 1, "b": 2}, {"a": 2, "b": 1}, np.zeros((2, 1)), np.zeros((1, 2))]
-    assert len({Fingerprint(value).digest for value in values}) == len(values)
+    assert len({fingerprint(value) for value in values}) == len(values)
 
 
 @pytest.mark.parametrize("value", [lambda: 0, json.dumps, np.array([None]), object(), read_model])

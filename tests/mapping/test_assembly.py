@@ -12,7 +12,8 @@ from asrmap.mapping.criteria import Choice
 from asrmap.mapping.inventory import Sources, Target, new_units
 from asrmap.phonetics.lexicon import Lexicon, Pronunciation
 from asrmap.signal.front_end import FrontEnd
-from asrmap.training.speech import Speech, Spoken
+from asrmap.training.speech import Speech
+from asrmap.training.spoken import Spoken
 from tests.models import random_model
 
 

@@ -10,7 +10,7 @@ from scipy.stats import norm
 from asrmap.hmm.network import Variant
 from asrmap.scoring.evidence import LOWEST, Listener
 from asrmap.scoring.scores import sentence_score
-from asrmap.training.speech import Spoken
+from asrmap.training.spoken import Spoken
 from tests.models import random_model
 
 

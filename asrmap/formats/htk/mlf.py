@@ -37,22 +37,26 @@ def read_mlf(path: Path) -> dict[str, Labels]:
     return {name: _labels(name, lines, centres) for name, lines in entries.items()}
 
 
-def write_mlf(path: Path, labels: Iterable[Labels]) -> None:
-    """Write phones, with each word beside its first phone, as `HVite -m` does. A pause is the word `!SIL`."""
-    lines = ["#!MLF!#"]
-    for utterance in labels:
-        lines.append(f'"*/{escape(utterance.id)}.lab"')
-        middles = [(phone.start + phone.end) / 2 for phone in utterance.phones]
-        words = {}
-        if middles and utterance.words:
-            words = dict.fromkeys([0, *(bisect_left(middles, word.end) for word in utterance.words)], SILENCE_WORD)
-            words |= {bisect_left(middles, word.start): word.label for word in utterance.words}
-        for place, (label, start, end) in enumerate(utterance.phones or utterance.words):
-            times = [str(round(start * TICKS)), str(round(end * TICKS))] if middles or end else []
-            names = [label or SILENCES[0], *([words[place]] if place in words else [])]
-            lines.append(" ".join([*times, *map(_written, names)]))
-        lines.append(".")
-    path.write_text("\n".join(lines) + "\n", "ascii", newline="\n")
+def write_mlf(path: Path, entries: Iterable[bytes]) -> None:
+    """Write what `mlf_entry` gives for each utterance."""
+    with path.open("wb") as file:
+        file.write(b"#!MLF!#\n")
+        file.writelines(entries)
+
+
+def mlf_entry(utterance: Labels) -> bytes:
+    """Phones, with each word beside its first phone, as `HVite -m` has them. A pause is the word `!SIL`."""
+    lines = [f'"*/{escape(utterance.id)}.lab"']
+    middles = [(phone.start + phone.end) / 2 for phone in utterance.phones]
+    words = {}
+    if middles and utterance.words:
+        words = dict.fromkeys([0, *(bisect_left(middles, word.end) for word in utterance.words)], SILENCE_WORD)
+        words |= {bisect_left(middles, word.start): word.label for word in utterance.words}
+    for place, (label, start, end) in enumerate(utterance.phones or utterance.words):
+        times = [str(round(start * TICKS)), str(round(end * TICKS))] if middles or end else []
+        names = [label or SILENCES[0], *([words[place]] if place in words else [])]
+        lines.append(" ".join([*times, *map(_written, names)]))
+    return "\n".join([*lines, ".\n"]).encode("ascii")
 
 
 def _written(name: str) -> str:

@@ -1,5 +1,6 @@
-"""Kaldi data directories: wav.scp, feats.scp, segments, text and utt2spk."""
+"""Kaldi data directories: wav.scp, feats.scp, cmvn.scp, segments, text and utt2spk."""
 
+import logging
 import math
 import os
 import unicodedata
@@ -9,12 +10,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from asrmap.corpus.corpus import Failure, Utterance
-from asrmap.errors import InputError
-from asrmap.formats.corpus_sources import Recording, Segment, StoredFeatures
+from asrmap.corpus.corpus import Corpus, Failure, Utterance
+from asrmap.errors import InputError, some
+from asrmap.formats.corpus_sources import Recording, Segment, StoredFeatures, StoredStatistics
 from asrmap.formats.kaldi.origin import read_origin
 from asrmap.formats.kaldi.pipes import split_offset, split_range
 from asrmap.formats.text import numbered_lines
+
+logger = logging.getLogger(__name__)
 
 
 class Line(NamedTuple):
@@ -47,6 +50,10 @@ def read_data_directory(folder: Path, audio_files: Callable[[], dict[str, Record
         recordings, lack = _by_id(audio_files(), named), "has no audio file of that name"
     found: list[Utterance | Failure] = []
     origin = read_origin(folder) if stored and not recordings else None
+    statistics = {
+        name: StoredStatistics(locate.matrix("cmvn.scp", line))
+        for name, line in (read_keyed(folder / "cmvn.scp") if stored else {}).items()
+    }
     for key in {*text, *speakers, *stored, *(segments or recordings)}:
         utterance = Utterance(key, speakers.get(key, key), " ".join(text[key].value.split()) if key in text else None)
         reason = "has no line in segments" if segments else lack
@@ -62,11 +69,20 @@ def read_data_directory(folder: Path, audio_files: Callable[[], dict[str, Record
         elif not segments:
             utterance = replace(utterance, audio=recordings.get(key))
         if key in stored:
-            utterance = replace(utterance, features=replace(locate.features(stored[key]), origin=origin))
+            features = replace(locate.matrix("feats.scp", stored[key]), origin=origin)
+            utterance = replace(utterance, features=features, statistics=statistics.get(utterance.speaker))
         elif stored and not recordings:
             reason = "has no line in feats.scp"
         found.append(utterance if utterance.audio or utterance.features else Failure(key, reason))
+    lacking = {one.speaker for one in found if isinstance(one, Utterance) and not (one.audio or one.statistics)}
+    if statistics and lacking:
+        logger.warning("%s lacks %s, whose statistics are computed instead", folder / "cmvn.scp", some(sorted(lacking)))
     return found
+
+
+def has_fake_statistics(corpus: Corpus) -> bool:
+    first = next((utterance.statistics for utterance in corpus if utterance.statistics), None)
+    return isinstance(first, StoredStatistics) and first.is_fake()
 
 
 def _read_speakers(folder: Path) -> dict[str, str]:
@@ -123,8 +139,8 @@ class _Locator:
         name, offset = split_offset(line.value)
         return Recording(self.path(name), offset)
 
-    def features(self, line: Line) -> StoredFeatures:
-        source = split_range(self._location("feats.scp", line))[0]
+    def matrix(self, table: str, line: Line) -> StoredFeatures:
+        source = split_range(self._location(table, line))[0]
         if source.endswith("|"):
             return StoredFeatures(line.value, self.bases[0])
         name = split_offset(source)[0]

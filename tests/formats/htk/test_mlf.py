@@ -2,7 +2,7 @@ import pytest
 
 from asrmap.corpus.labels import Interval, Labels
 from asrmap.errors import InputError
-from asrmap.formats.htk.mlf import read_mlf, write_mlf
+from asrmap.formats.htk.mlf import mlf_entry, read_mlf, write_mlf
 
 PHONES = [("quiet", 0, 0.1), ("2", 0.1, 0.2), ("ʃ", 0.2, 0.3), ("quiet", 0.3, 0.4), ("r\\", 0.4, 0.5), (".", 0.5, 0.6)]
 WORDS = [("'em", 0.1, 0.3), ("1984", 0.4, 0.6)]
@@ -26,7 +26,7 @@ def test_state_and_model_alignments_by_hvite_read_alike(htk):
 
 
 def test_round_trip_and_every_cut(tmp_path):
-    write_mlf(tmp_path / "out.mlf", [LABELS])
+    write_mlf(tmp_path / "out.mlf", [mlf_entry(LABELS)])
     assert read_mlf(tmp_path / "out.mlf") == {LABELS.id: LABELS}
     whole = (tmp_path / "out.mlf").read_text()
     for length in {*range(len(whole) - 1)} - {7, 8}:  # the first line alone is an empty file
