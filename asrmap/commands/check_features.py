@@ -11,6 +11,7 @@ from asrmap.corpus.corpus import Utterance
 from asrmap.errors import InputError, UtteranceError
 from asrmap.formats.corpora import read_corpus
 from asrmap.formats.front_ends import read_wanted_front_end
+from asrmap.formats.kaldi.data import has_fake_statistics
 from asrmap.formats.kaldi.origin import read_origin
 from asrmap.signal.front_end import Analysis
 
@@ -44,8 +45,11 @@ def check_features(corpus: str | Path, config: str | Path) -> CheckedFeatures:
         corpus: A Kaldi data directory with feats.scp. With no audio, its own conf/mfcc.conf is compared.
         config: An mfcc.conf, an HTK config or a model.
     """
-    analysis, table = read_wanted_front_end(config).front_end.known_analysis(), Path(corpus, "feats.scp")
-    stored = [utterance for utterance in read_corpus(corpus) if utterance.features]
+    front_end, table, speech = read_wanted_front_end(config).front_end, Path(corpus, "feats.scp"), read_corpus(corpus)
+    analysis, stored = front_end.known_analysis(), [utterance for utterance in speech if utterance.features]
+    if front_end.normalisation != "none" and has_fake_statistics(speech):
+        remedy = "run steps/compute_cmvn_stats.sh without --fake, or ask for --norm-means=false in the CMVN options"
+        raise InputError(table.with_name("cmvn.scp"), f"is fake, so Kaldi's scripts would not normalise; {remedy}")
     if not stored:
         raise InputError(table, "is missing or empty; run steps/make_mfcc.sh first")
     if not (heard := [utterance for utterance in stored if utterance.audio]):

@@ -12,10 +12,13 @@ mfcc_config=  # by default the one that steps/make_mfcc.sh left in <data-dir>/co
 phone_table=
 sources=
 max_states=
+norm_vars=false
+cmvn_opts=
+delta_opts=
 
 # Options of the flat start, which are accepted and have no effect.
 flat_start_options="scale_opts num_iters max_iter_inc initial_beam regular_beam retry_beam careful realign_iters
-  power norm_vars cmvn_opts delta_opts"
+  power"
 for name in $flat_start_options; do declare "$name="; done
 
 echo "$0 $*"
@@ -28,6 +31,8 @@ Usage: $0 [options] <data-dir> <lang-dir> <exp-dir>
  e.g.: $0 --phone-table conf/phones.tsv data/train data/lang exp/mono
   --nj <n>, --cmd <run.pl|queue.pl ...>, --stage <n>, --config <file>
   --mfcc-config <file>    what <data-dir>/feats.scp was made with
+  --cmvn-opts <options>   for apply-cmvn
+  --delta-opts <options>  for add-deltas; without them, the model has an LDA transform in place of deltas
   --phone-table <file>    lines of "phone IPA", unless the phones are IPA, X-SAMPA, CMUdict's or BEEP's
   --sources "<model> ..." models to borrow from; by default, the built-in one
   --max-states <n>        the most tied states; 0 gives true monophones
@@ -46,13 +51,21 @@ if [ -z "$mfcc_config" ]; then
   mfcc_config=$data/conf/mfcc.conf
   [ -f "$mfcc_config" ] || mfcc_config=conf/mfcc.conf
 fi
-for file in "$data"/{feats.scp,cmvn.scp,text} "$lang/phones.txt" "$mfcc_config" steps/align_si.sh; do
+for file in "$data"/{feats.scp,cmvn.scp,text} "$lang"/{phones.txt,oov.int} "$mfcc_config" steps/align_si.sh; do
   [ -f "$file" ] || { echo "$0: expected $file to exist" >&2; exit 1; }
 done
 
-asrmap check-features "$data" "$mfcc_config"
+mkdir -p "$(dirname "$dir")"
+work=$(mktemp -d "${dir%/}.tmp-XXXXXX")  # where the jobs of a queue can see it
+trap 'rm -rf "$work"' EXIT
+mkdir "$work/features"
+cp "$mfcc_config" "$work/features/mfcc.conf"
+echo "--norm-vars=$norm_vars $cmvn_opts" > "$work/features/cmvn_opts"
+[ -z "$delta_opts" ] || echo "$delta_opts" > "$work/features/delta_opts"
 
-options=(--front-end "$mfcc_config" --format kaldi --nj "$nj" --force)
+asrmap check-features "$data" "$work/features" || { echo "$0: checked against $mfcc_config" >&2; exit 1; }
+
+options=(--front-end "$work/features" --format kaldi --nj "$nj" --force)
 # Threads do what a plain run.pl would, without starting processes for each pass.
 [[ $cmd =~ ^([^[:space:]]*/)?run\.pl$ ]] || options+=(--cmd "$cmd")
 [ -z "$stage" ] || options+=("--stage=$stage")
@@ -62,13 +75,19 @@ options=(--front-end "$mfcc_config" --format kaldi --nj "$nj" --force)
 for source in $sources; do options+=(--source "$source"); done
 asrmap bootstrap "$data" "$lang" "$dir" "${options[@]}"
 
-# Like train_mono.sh, leave alignments beside the model, so that the folder serves as the next stage's <ali-dir>.
-rm -f "$dir"/ali.*.gz
-ali=$(mktemp -d "$dir/ali-XXXXXX")
-trap 'rm -rf "$ali"' EXIT
+# Like train_mono.sh, leave graphs and alignments beside the model, for the next stage.
+rm -f "$dir"/{ali,fsts}.*.gz
+echo "$nj" > "$dir/num_jobs"
+sdata=$data/split$nj
+[[ -d $sdata && $data/feats.scp -ot $sdata ]] || utils/split_data.sh "$data" "$nj"
+$cmd JOB=1:"$nj" "$dir/log/compile_graphs.JOB.log" \
+  compile-train-graphs --read-disambig-syms="$lang/phones/disambig.int" "$dir/tree" "$dir/final.mdl" "$lang/L.fst" \
+  "ark:utils/sym2int.pl --map-oov $(cat "$lang/oov.int") -f 2- $lang/words.txt $sdata/JOB/text|" \
+  "ark:|gzip -c >$dir/fsts.JOB.gz"
 status=0
-steps/align_si.sh --nj "$nj" --cmd "$cmd" --boost-silence "$boost_silence" "$data" "$lang" "$dir" "$ali" || status=$?
-find "$ali" -name '*.log' -exec mv {} "$dir/log/" \;
+steps/align_si.sh --nj "$nj" --cmd "$cmd" --boost-silence "$boost_silence" --use-graphs true \
+  "$data" "$lang" "$dir" "$work/ali" || status=$?
+find "$work" -name '*.log' -exec mv {} "$dir/log/" \;
 [ $status = 0 ] || { echo "$0: aligning failed; see $dir/log" >&2; exit 1; }
-mv "$ali"/ali.*.gz "$ali/num_jobs" "$dir/"
+mv "$work"/ali/ali.*.gz "$dir/"
 echo "$0: Done bootstrapping in $dir"
