@@ -59,9 +59,10 @@ def read_units(folder: Path, topologies: Sequence[Topology | None]) -> Units | N
         if (table := lang / "phones.txt").is_file():
             symbols = read_symbols(table)
             if used == {unit for unit, name in symbols.items() if unit and not _NOT_A_PHONE.fullmatch(name)}:
-                theirs = named_units(symbols, topologies, table)
-                if units is None or theirs.symbols == units.symbols:
-                    return with_lang_roles(theirs, lang)
+                if units is None:
+                    return with_lang_roles(named_units(symbols, topologies, table), lang)
+                if all(symbols[unit] == units.symbols[unit] for unit in used):
+                    return with_lang_roles(units, lang)
     return units
 
 

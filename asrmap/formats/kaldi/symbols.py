@@ -1,5 +1,6 @@
 """Symbol tables such as `phones.txt`, and which phones are not speech."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -20,13 +21,13 @@ def read_symbols(path: Path) -> dict[int, str]:
     symbols: dict[int, str] = {}
     names = set()
     for line, text in numbered_lines(path):
-        fields = text.split()
-        if len(fields) != 2 or not fields[1].isdecimal() or len(fields[1]) > 10:
+        name, *rest = text.split()
+        if len(rest) != 1 or not rest[0].isdecimal() or len(rest[0]) > 10:
             raise InputError(path, f"expected a symbol and its number, found {text[:40]!r}", line)
-        if int(fields[1]) in symbols or fields[0] in names:
+        if (number := int(rest[0])) in symbols or name in names:
             raise InputError(path, f"{text!r} repeats a symbol or a number; each may occur once", line)
-        symbols[int(fields[1])] = fields[0]
-        names.add(fields[0])
+        symbols[number] = name
+        names.add(name)
     return symbols
 
 
@@ -87,8 +88,8 @@ def with_lang_roles(units: Units, lang: Path) -> Units:
     silence = next(iter(listed("phones/optional_silence.txt")), units.silence)
     unknown, entries = units.unknown, lang / "phones/align_lexicon.txt"
     if (word := listed("oov.txt")) and entries.exists():
-        lines = (line.split() for line in read_text(entries).split("\n") if word[0] in line)
-        unknown = next((row[2] for row in lines if len(row) == 3 and row[0] == word[0] and row[2] in quiet), unknown)
+        one_phone = re.compile(rf"\n[ \t]*{re.escape(word[0])}[ \t]+\S+[ \t]+(\S+)[ \t]*$", re.MULTILINE)
+        unknown = next((phone for phone in one_phone.findall(f"\n{read_text(entries)}") if phone in quiet), unknown)
     return with_roles(units, silence, unknown, quiet)
 
 

@@ -1,7 +1,6 @@
 """The first half of a `final.mdl` (Kaldi's TransitionModel), which also gives transition ids their meaning."""
 
 import logging
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,7 +8,15 @@ import numpy as np
 
 from asrmap.arrays import Floats, Ints, offsets_of
 from asrmap.formats.kaldi.stream import Reader, pack, pack_array, pack_integers
-from asrmap.formats.kaldi.topology import Entry, TopologyTable, columns_of, entry_of, hmm_states_of, read_topology
+from asrmap.formats.kaldi.topology import (
+    MAX_HMM_STATES,
+    Entry,
+    TopologyTable,
+    columns_of,
+    entry_of,
+    hmm_states_of,
+    read_topology,
+)
 from asrmap.formats.kaldi.tree import reachable_states
 from asrmap.hmm.topology import padded_transitions
 from asrmap.hmm.tying import StepTransitions, TreeTying, step_codes
@@ -30,19 +37,20 @@ class TransitionModel:
     tuples: Ints
     log_probabilities: Floats
 
-    def groups(self) -> Iterator[tuple[Entry, int, Ints]]:
+    @cached_property
+    def groups(self) -> list[tuple[Entry, int, Ints]]:
         """Each HMM-state of each entry, with the rows of `tuples` that it has."""
         entries = np.array(self.topology.of_unit)[self.tuples[:, 0]]
         order = np.lexsort((self.tuples[:, 1], entries))
         changes = np.flatnonzero(np.diff(entries[order]) | np.diff(self.tuples[order, 1])) + 1
-        for rows in np.split(order, changes):
-            yield self.topology.entries[entries[rows[0]]], int(self.tuples[rows[0], 1]), rows
+        parts = np.split(order, changes)
+        return [(self.topology.entries[entries[rows[0]]], int(self.tuples[rows[0], 1]), rows) for rows in parts]
 
     @cached_property
     def first_ids(self) -> Ints:
         """The first transition id of each tuple, and then one past the last id."""
         sizes = np.zeros(len(self.tuples), np.int64)
-        for entry, index, rows in self.groups():
+        for entry, index, rows in self.groups:
             sizes[rows] = len(entry[index].targets)
         return offsets_of(sizes) + 1
 
@@ -50,7 +58,7 @@ class TransitionModel:
     def arcs(self) -> Ints:
         """For each transition id, its row of `tuples` and the HMM-state that it leads to, or -1 for the exit."""
         arcs = np.zeros((self.first_ids[-1], 2), np.int64)
-        for entry, index, rows in self.groups():
+        for entry, index, rows in self.groups:
             for offset, target in enumerate(entry[index].targets):
                 ids = self.first_ids[rows] + offset
                 arcs[ids, 0], arcs[ids, 1] = rows, -1 if target == len(entry) - 1 else target
@@ -60,7 +68,7 @@ class TransitionModel:
         width = max(len(hmm_states_of(entry)) for entry in self.topology.entries) + 2
         probabilities = np.exp(self.log_probabilities.astype(np.float64))
         key_blocks, row_blocks = [], []
-        for entry, index, rows in self.groups():
+        for entry, index, rows in self.groups:
             block = np.zeros((len(rows), width))
             ids = self.first_ids[rows, None] + np.arange(len(entry[index].targets))
             block[:, columns_of(entry, index)] = probabilities[ids]
@@ -98,10 +106,13 @@ def read_transitions(reader: Reader) -> TransitionModel:
     reader.expect("</Triples>", "</Tuples>")
     if not len(tuples) or tuples.min() < 0:
         reader.fail("the transition states are missing, or hold a negative number")
-    for unit, index in dict.fromkeys(zip(*tuples[:, :2].T.tolist(), strict=True)):
-        entry = topology.entry(unit) or ()
-        if index >= len(entry) or not entry[index].classes:
-            reader.fail(f"a transition state names state {index} of phone {unit}, which the topology lacks")
+    emitting = np.zeros((len(topology.entries) + 1, MAX_HMM_STATES + 1), bool)  # the last of each is for strays
+    for row, entry in zip(emitting, topology.entries, strict=False):
+        row[hmm_states_of(entry)] = True
+    entries = np.array([*topology.of_unit, -1]).take(tuples[:, 0], mode="clip")
+    if not (known := emitting[entries, tuples[:, 1].clip(max=MAX_HMM_STATES)]).all():
+        unit, index = tuples[known.argmin(), :2]
+        reader.fail(f"a transition state names state {index} of phone {unit}, which the topology lacks")
     reader.expect("<LogProbs>")
     model = TransitionModel(topology, tuples, reader.vector().copy())
     reader.expect("</LogProbs>")
@@ -136,7 +147,7 @@ def transitions_of(tying: TreeTying, earlier: TopologyTable | None = None) -> Tr
     tuples[:, 1] += np.array([bool(entry and not entry[0].classes) for entry in entries])[keys[:, 0]]
     layout = TransitionModel(TopologyTable.of(entries), tuples, np.zeros(0))
     probabilities = np.ones(layout.first_ids[-1])
-    for entry, index, found in layout.groups():
+    for entry, index, found in layout.groups:
         ids = layout.first_ids[found, None] + np.arange(len(entry[index].targets))
         probabilities[ids] = rows[found][:, columns_of(entry, index)]
     with np.errstate(divide="ignore"):

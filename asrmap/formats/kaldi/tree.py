@@ -1,5 +1,6 @@
 """The `tree` file (Kaldi's ContextDependency)."""
 
+import struct
 from collections.abc import Sequence
 from functools import cache
 from itertools import chain
@@ -20,6 +21,7 @@ TABLE_LEVELS = 3  # code that recurses over a tree needs more stack for a table 
 MAX_NODES = 20_000_000  # as written: the file repeats a subtree in each place where it hangs
 MAX_STATES = 1 << 28
 MAX_PLACES = 20_000_000  # phones and steps, summed over the nodes that they reach
+_NODE = struct.Struct("<4sibI")  # its kind, its state or key, and a split's count of members
 
 
 class Window(NamedTuple):
@@ -44,8 +46,34 @@ def read_tree(path: Path) -> tuple[Node, Window]:
     window = Window(reader.integer(), reader.integer())
     keys = window.keys
     questions: dict[bytes, frozenset[int]] = {}
+    data, binary = reader.data, reader.binary
+
+    def question(members: bytes) -> frozenset[int]:
+        if members not in questions:
+            numbers = np.frombuffer(members, "<i4")
+            questions[members] = frozenset(numbers[numbers >= 0].tolist())
+        return questions[members]
 
     def node(depth: int) -> Node:
+        """Sound leaves and splits of a binary file are taken at once, which is several times as fast."""
+        at = reader.position
+        if binary and at + _NODE.size < len(data):
+            tag, value, size, count = _NODE.unpack_from(data, at)
+            if tag == b"CE \4" and 0 <= value < MAX_STATES:
+                reader.position = at + 8
+                return value
+            end = at + _NODE.size + 4 * count
+            if tag == b"SE \4" and size == 4 and value in keys and depth <= MAX_DEPTH and data.startswith(b"{ ", end):
+                reader.position = end + 2
+                members, yes, no = question(data[at + _NODE.size : end]), node(depth + 1), node(depth + 1)
+                if data.startswith(b"} ", reader.position):
+                    reader.position += 2
+                else:
+                    reader.expect("}")
+                return Split(keys[value], members, yes, no)
+        return any_node(depth)
+
+    def any_node(depth: int) -> Node:
         kind = reader.expect("CE", "SE", "TE", "NULL")
         if kind == "NULL":
             return None
@@ -63,13 +91,11 @@ def read_tree(path: Path) -> tuple[Node, Window]:
             children = tuple([node(depth + TABLE_LEVELS) for _ in range(size)])
             reader.expect(")")
             return Table(keys[value], children)
-        members = reader.integer_list()
-        if (question := members.tobytes()) not in questions:
-            questions[question] = frozenset(members[members >= 0].tolist())
+        members = question(reader.integer_list().astype("<i4").tobytes())
         reader.expect("{")
-        split = Split(keys[value], questions[question], node(depth + 1), node(depth + 1))
+        yes, no = any_node(depth + 1), any_node(depth + 1)  # one frame of the stack for each level
         reader.expect("}")
-        return split
+        return Split(keys[value], members, yes, no)
 
     if reader.expect("ToPdf", "ToLength") == "ToLength":  # obsolete, and ignored by Kaldi too
         node(0)
@@ -113,21 +139,23 @@ def reachable_states(root: Node, topologies: Sequence[Topology | None]) -> Ints:
     classes = {unit: topology.classes for unit, topology in enumerate(topologies) if topology}
     pending = [(root, frozenset(classes), frozenset(number for each in classes.values() for number in each))]
     table = padded_rows([classes.get(each, ()) for each in range(len(topologies))])
-    seen, found_units, leaves, places = set(), [], [], 0
+    seen, found_units, leaves, places = set(), [], list[int](), 0
     while pending:
         node, units, numbers = item = pending.pop()
-        if node is None or not units or not numbers or item in seen:
-            continue
-        seen.add(item)
         if places > MAX_PLACES:
             raise AsrmapError(f"the tree leads its phones to more than the limit of {MAX_PLACES:,} places")
-        if not isinstance(node, Split | Table):
+        if isinstance(node, int):
             places += len(units) * len(numbers) * table.shape[1]
-            found_units += [units] * len(numbers)
-            leaves += [(number, node) for number in numbers]
+            for number in numbers:
+                found_units.append(units)
+                leaves += number, node
+        elif node is None or item in seen:
+            continue
         elif node.key in (LEFT, RIGHT):
+            seen.add(item)
             pending += [(child, units, numbers) for child in children_of(node)]
         else:
+            seen.add(item)
             values = units if node.key == CENTRE else numbers
             places += len(values)
             if isinstance(node, Split):
@@ -136,7 +164,9 @@ def reachable_states(root: Node, topologies: Sequence[Topology | None]) -> Ints:
                 branches = [
                     (node.children[value], frozenset([value])) for value in values if value < len(node.children)
                 ]
-            pending += [(to, kept, numbers) if node.key == CENTRE else (to, units, kept) for to, kept in branches]
+            for to, kept in branches:
+                if kept:
+                    pending.append((to, kept, numbers) if node.key == CENTRE else (to, units, kept))
     unit = np.fromiter(chain.from_iterable(found_units), np.int64)
     number, state = np.repeat(np.array(leaves, np.int64).reshape(-1, 2), list(map(len, found_units)), axis=0).T
     row, step = np.nonzero(table[unit] == number[:, None])
