@@ -12,43 +12,44 @@ from asrmap.hmm.model import AcousticModel
 from asrmap.hmm.network import SEE_THROUGH, Network
 from asrmap.hmm.topology import HmmBatch
 from asrmap.hmm.units import NO_UNIT
+from asrmap.jit import kernel
 
 
 @dataclass(frozen=True, eq=False)
 class Graph:
     """Nodes that each take a frame in one state, and junctions (state -1) that take none.
 
-    Every HMM is entered from a junction. Arcs are grouped by the node that they leave; weights are log
-    probabilities. `ends` has the first and last junction of each search.
+    Every HMM is entered from a junction, by an arc that has its tag. Arcs are grouped by the node that they leave;
+    weights are log probabilities. `ends` has the first and last junction of each search.
     """
 
     states: Ints
     steps: Ints
     units: Ints
-    tags: Ints
     first_arcs: Ints
     sources: Ints
     targets: Ints
+    tags: Ints
     weights: Floats
     ends: Ints
 
     @staticmethod
-    def of(nodes: Ints, sources: Ints, targets: Ints, weights: Floats, ends: Ints) -> "Graph":
-        """From rows of (state, step, unit, tag), and arcs in any order."""
+    def of(nodes: Ints, sources: Ints, targets: Ints, tags: Ints, weights: Floats, ends: Ints) -> "Graph":
+        """From rows of (state, step, unit), and arcs in any order."""
         order = np.argsort(sources, kind="stable")
-        states, steps, units, tags = np.ascontiguousarray(nodes.T, np.int32)
+        states, steps, units = np.ascontiguousarray(nodes.T, np.int32)
         first_arcs = offsets_of(np.bincount(sources, minlength=len(nodes)))
-        arcs = sources[order].astype(np.int32), targets[order].astype(np.int32), weights[order].astype(np.float64)
-        return Graph(states, steps, units, tags, first_arcs, *arcs, ends)
+        sources, targets, tags = (column.astype(np.int32)[order] for column in (sources, targets, tags))
+        return Graph(states, steps, units, first_arcs, sources, targets, tags, weights[order].astype(np.float64), ends)
 
 
 def state_loop(states: Ints, log_switch: float) -> Graph:
     """Any sequence of the given states, each a unit of its own, at a cost for every change."""
     own = np.arange(1, len(states) + 1)
     hub = np.zeros_like(own)
-    nodes = np.vstack([[-1, 0, 0, 0], np.stack([states, hub, hub, own - 1], axis=1)])
-    weights = np.repeat([log_switch, 0.0, 0.0], len(own))
-    return Graph.of(nodes, np.r_[hub, own, own], np.r_[own, own, hub], weights, np.zeros((1, 2), int))
+    nodes = np.vstack([[-1, 0, 0], np.stack([states, hub, hub], axis=1)])
+    targets, weights = np.r_[own, own, hub], np.repeat([log_switch, 0.0, 0.0], len(own))
+    return Graph.of(nodes, np.r_[hub, own, own], targets, targets - 1, weights, np.zeros((1, 2), int))
 
 
 def compile_network(network: Network, grammar_scale: float | None = None) -> Graph:
@@ -71,7 +72,9 @@ def compile_network(network: Network, grammar_scale: float | None = None) -> Gra
     weight = scale * np.array(network.weights)[arc]
 
     empty = unit[arc] == NO_UNIT
-    arcs = [(entries[empty], exits[empty], weight[empty])]
+    naming = empty & (tag[arc] >= 0)
+    names = entries[naming], exits[naming], tag[arc[naming]], weight[naming]
+    arcs = [(entries[empty & ~naming], exits[empty & ~naming], weight[empty & ~naming])]
     arc, left, right, through, entries, exits, weight = (
         column[~empty] for column in (arc, left, right, through, entries, exits, weight)
     )
@@ -88,8 +91,7 @@ def compile_network(network: Network, grammar_scale: float | None = None) -> Gra
     sizes = (hmms.states >= 0).sum(axis=1)[hmm[leader]]
     owner, step = ragged_ranges(np.zeros_like(sizes), sizes)
     first_node = len(junctions) + offsets_of(sizes)
-    owner_arc = arc[leader][owner]
-    emitting = np.stack([hmms.states[hmm[leader][owner], step], step, unit[owner_arc], tag[owner_arc]], axis=1)
+    emitting = np.stack([hmms.states[hmm[leader][owner], step], step, unit[arc[leader]][owner]], axis=1)
 
     def spread(block: Floats, rows: Ints) -> tuple[Ints, tuple[Ints, ...], Floats]:
         """The arcs of one part of the transition matrices, for each of the given rows."""
@@ -107,9 +109,26 @@ def compile_network(network: Network, grammar_scale: float | None = None) -> Gra
     skipped = np.isfinite(scores[hmm, 0, -1]) & (tag[arc] < 0)  # a word always takes some time
     arcs.append((entries[skipped], exits[skipped], scores[hmm[skipped], 0, -1] + weight[skipped]))
 
-    nodes = np.vstack([np.tile([-1, 0, 0, 0], (len(junctions), 1)), emitting])
+    nodes = np.vstack([np.tile([-1, 0, 0], (len(junctions), 1)), emitting])
     sources, targets, weights = (np.concatenate(column) for column in zip(*arcs, strict=True))
-    return Graph.of(nodes, sources, targets, weights, np.searchsorted(junctions, np.array(network.ends) * base * base))
+    tags = np.r_[np.zeros(len(junctions), np.int64), tag[arc[leader]][owner]][targets]
+    graph = Graph.of(nodes, sources, targets, tags, weights, np.searchsorted(junctions, np.c_[starts, ends] * base**2))
+    return _with_names(graph, *names) if naming.any() else graph
+
+
+def _with_names(graph: Graph, sources: Ints, targets: Ints, words: Ints, weights: Floats) -> Graph:
+    """Replace the arcs that leave `targets` by copies that leave `sources`, and that are tagged with the words."""
+    name, copied = ragged_ranges(graph.first_arcs[targets], np.diff(graph.first_arcs)[targets])
+    kept = np.ones(len(graph.sources), bool)
+    kept[copied] = False
+    return Graph.of(
+        np.c_[graph.states, graph.steps, graph.units],
+        np.r_[graph.sources[kept], sources[name]],
+        np.r_[graph.targets[kept], graph.targets[copied]],
+        np.r_[graph.tags[kept], words[name]],
+        np.r_[graph.weights[kept], weights[name] + graph.weights[copied]],
+        graph.ends,
+    )
 
 
 def _reachable_contexts(source: Ints, target: Ints, shown: Ints, origins: Ints, base: int) -> Ints:
@@ -146,13 +165,28 @@ def _multipliers(count: int) -> Ints:
 
 
 def _groups(*columns: Ints) -> tuple[Ints, Ints]:
-    """One row of each group of equal rows, and each row's group. Rows are compared by a 64-bit hash."""
-    hashes = np.stack(columns, axis=1) @ _multipliers(len(columns))
-    _, group = np.unique(hashes, return_inverse=True)
-    leader = np.empty(group.max() + 1, np.int64)
-    leader[group] = np.arange(len(group))
-    order = np.argsort(leader)  # groups follow the rows, which keeps neighbouring nodes near in memory
-    return leader[order], np.argsort(order)[group]
+    """The first row of each group of equal rows, and each row's group. Rows are compared by a 64-bit hash."""
+    hashes = np.zeros(len(columns[0]), np.int64)
+    for column, multiplier in zip(columns, _multipliers(len(columns)), strict=True):
+        hashes += column * multiplier
+    leaders, group = np.empty_like(hashes), np.empty_like(hashes)
+    count = _number_in_order(hashes, np.full(2 << len(hashes).bit_length(), -1, np.int32), leaders, group)
+    return leaders[:count].copy(), group
+
+
+@kernel
+def _number_in_order(hashes: Ints, table: Ints, leaders: Ints, group: Ints) -> int:
+    """Groups follow the rows, which keeps neighbouring nodes near in memory. Returns how many there are."""
+    count, mask = 0, len(table) - 1
+    for row in range(len(hashes)):
+        slot = (hashes[row] >> 32) & mask
+        while table[slot] >= 0 and hashes[leaders[table[slot]]] != hashes[row]:
+            slot = (slot + 1) & mask
+        if table[slot] < 0:
+            table[slot], leaders[count] = count, row
+            count += 1
+        group[row] = table[slot]
+    return count
 
 
 def _distinct_hmms(model: AcousticModel, left: Ints, unit: Ints, right: Ints) -> tuple[HmmBatch, Ints]:

@@ -23,13 +23,15 @@ class Variant(NamedTuple):
 
 
 Word = Sequence[Variant]
+_Shown = tuple[int, int, int]  # a unit, and the contexts that it shows to the next and to the previous arc
 
 
 class Network:
     """Arcs between junctions. One network holds any number of separate searches, so that they compile together.
 
     An arc is (source, target, unit, tag, context shown to the next arc, context shown to the previous arc),
-    and takes no time if its unit is NO_UNIT. Each `add_` method returns the number of its search.
+    and takes no time if its unit is NO_UNIT. Such an arc hands a word's number on to the one arc that follows it.
+    Each `add_` method returns the number of its search.
     """
 
     def __init__(self, model: AcousticModel) -> None:
@@ -47,7 +49,7 @@ class Network:
         self._inside, self._at_edge = (
             [max(self._shown(unit, at_edge), NO_UNIT) for unit in range(len(units))] for at_edge in (False, True)
         )
-        self._spelled: dict[tuple[str, ...], tuple[list[tuple[int, int, int]], list[int]]] = {}
+        self._spelled: dict[tuple[str, ...], tuple[list[_Shown], list[int]]] = {}
 
     def add_transcript(self, words: Sequence[Word], silence: Silence = "optional") -> int:
         """The words in order. `silence` may come anywhere between them, must come at both `ends` only, or never.
@@ -59,8 +61,9 @@ class Network:
         for number, word in enumerate(words):
             said, paused = self._new(), self._new()
             for phones, log_probability in word:
-                target = paused if self._spelling(phones)[1] else said
-                self._word(here, target, phones, log_probability, number, {})
+                spoken, pauses = self._spelling(phones)
+                target = paused if pauses else said
+                self._ending(self._stem(here, spoken, {}), target, spoken[-1], pauses, log_probability, number)
             if silence == "optional":
                 self._optional(said, paused, self._short_pauses + (self._silence if number < len(words) - 1 else []))
             else:
@@ -70,14 +73,24 @@ class Network:
         return len(self.ends) - 1
 
     def add_word_loop(self, words: Sequence[Word]) -> int:
-        """Any of the words, all equally likely, any number of times, with optional silence."""
+        """Any of the words, all equally likely, any number of times, with optional silence.
+
+        Words that begin alike share arcs. So do those with the same last unit, which needs an HMM for every next word.
+        """
         start, end = self._open()
         loop, said = self._edge_silence(start, "optional"), self._new()
         first_arc = len(self.arcs)
-        prefixes: dict[tuple[int, ...], int] = {}
+        prefixes: dict[tuple[int, int], int] = {}
+        endings: dict[tuple[int, ...], int] = {}
         for number, word in enumerate(words):
             for phones, log_probability in word:
-                self._word(loop, said, phones, log_probability, number, prefixes)
+                spoken, pauses = self._spelling(phones)
+                if (key := (*spoken[-1], *pauses)) not in endings:
+                    endings[key] = self._new()
+                    self._ending(endings[key], said, spoken[-1], pauses, 0.0, number)
+                stem = self._stem(loop, spoken, prefixes)
+                self.arcs.append((stem, endings[key], NO_UNIT, number, SEE_THROUGH, SEE_THROUGH))
+                self.weights.append(log_probability)
         self._spread_word_cost(first_arc, loop, len(words))
         self._optional(said, loop, self._short_pauses + self._silence)
         self._arc(loop, end, NO_UNIT)
@@ -157,7 +170,7 @@ class Network:
             self._optional(here, after, self._silence)
         return after
 
-    def _spelling(self, phones: tuple[str, ...]) -> tuple[list[tuple[int, int, int]], list[int]]:
+    def _spelling(self, phones: tuple[str, ...]) -> tuple[list[_Shown], list[int]]:
         """A pronunciation's units with the contexts that they show, and the pauses that end it."""
         if phones not in self._spelled:
             length = len(phones)
@@ -170,17 +183,8 @@ class Network:
             self._spelled[phones] = spoken, [self._pauses[phone] for phone in phones[length:]]
         return self._spelled[phones]
 
-    def _word(
-        self,
-        here: int,
-        target: int,
-        phones: tuple[str, ...],
-        weight: float,
-        number: int,
-        prefixes: dict[tuple[int, ...], int],
-    ) -> None:
-        """Add a pronunciation, sharing its first arcs with those in `prefixes`."""
-        spoken, pauses = self._spelling(phones)
+    def _stem(self, here: int, spoken: list[_Shown], prefixes: dict[tuple[int, int], int]) -> int:
+        """Add all units of a pronunciation but the last, sharing those in `prefixes`. Returns where they lead."""
         for unit, to_next, to_previous in spoken[:-1]:
             after = prefixes.get((here, unit))
             if after is None:
@@ -188,8 +192,11 @@ class Network:
                 self.arcs.append((here, after, unit, INSIDE_WORD, to_next, to_previous))
                 self.weights.append(0.0)
             here = after
+        return here
+
+    def _ending(self, here: int, target: int, last: _Shown, pauses: list[int], weight: float, number: int) -> None:
         stops = [*(self._new() for _ in pauses), target]
-        unit, to_next, to_previous = spoken[-1]
+        unit, to_next, to_previous = last
         self.arcs.append((here, stops[0], unit, number, to_next, to_previous))
         self.weights.append(weight)
         for place, unit in enumerate(pauses):

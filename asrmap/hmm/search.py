@@ -59,9 +59,12 @@ class Searcher:
             if score > -np.inf:
                 nodes = graph.targets[arcs]
                 starts = np.flatnonzero(graph.states[graph.sources[arcs]] < 0)
-                edges, first = np.append(starts, len(frames)), nodes[starts]
-                states, steps = graph.states[nodes], graph.steps[nodes]
-                return Path(states, steps, likelihoods, edges, graph.units[first], graph.tags[first], score)
+                edges, units, tags = (
+                    np.append(starts, len(frames)),
+                    graph.units[nodes[starts]],
+                    graph.tags[arcs[starts]],
+                )
+                return Path(graph.states[nodes], graph.steps[nodes], likelihoods, edges, units, tags, score)
         return None
 
 

@@ -15,6 +15,11 @@ from asrmap.hmm.search import Searcher, force_align, scorer_of, transcript_searc
 from tests.models import random_model
 
 WORDS = [[Variant(("a", "b")), Variant(("c",), -0.4)], [Variant(("b",))], [Variant(("a", "c", "a"))]]
+RHYMES = [  # with last phones in common, and with a pronunciation that is likelier for one word than for another
+    [Variant(("a", "b"), -0.1), Variant(("c", "a"), -0.7)],
+    [Variant(("c", "b"), -0.2), Variant(("a",), -0.33)],
+    [Variant(("c", "a"), -0.05), Variant(("b", "c", "b"))],
+]
 HALF = np.log(0.5)
 
 
@@ -68,17 +73,18 @@ def test_alignment_and_forward_backward_equal_brute_force(seed):
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_word_loop_equals_brute_force(seed):
+@pytest.mark.parametrize("words", [WORDS, RHYMES])
+def test_word_loop_equals_brute_force(seed, words):
     model, frames, likelihoods = case(seed, 8)
     scores = {}
     for length in range(5):
         for numbers in itertools.product(range(3), repeat=length):
-            for units, weight in spellings(model, [WORDS[number] for number in numbers]):
+            for units, weight in spellings(model, [words[number] for number in numbers]):
                 if 0 < len(units) <= 4:
                     score = chain_score(model, units, likelihoods, np.maximum) + weight - length * np.log(3)
                     scores[numbers] = max(score, scores.get(numbers, -np.inf))
     network = Network(model)
-    network.add_word_loop(WORDS)
+    network.add_word_loop(words)
     path = Searcher(compile_network(network), scorer_of(model)).best_path(frames)
     assert tuple(word.number for word in path.words) == max(scores, key=scores.get)
     assert path.score == pytest.approx(max(scores.values()), abs=1e-3)
