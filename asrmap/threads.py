@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import Context, ContextVar
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -23,5 +23,6 @@ def using_threads(threads: Executor | None) -> Iterator[None]:
 
 def on_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """The function should spend its time in kernels or NumPy. On a worker, or outside `parallel`, this is a loop."""
-    threads = _threads.get()
-    return list(threads.map(function, items) if threads else map(function, items))
+    if threads := _threads.get():
+        return list(threads.map(lambda item: Context().run(function, item), items))
+    return list(map(function, items))

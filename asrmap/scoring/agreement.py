@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from asrmap.scoring.evidence import Listener
 from asrmap.scoring.examples import Example
 from asrmap.scoring.ratings import Rating
 from asrmap.scoring.scores import SentenceScore, sentence_score, speaker_scores
+from asrmap.threads import on_threads
 
 Triple = tuple[float, float | None, float | None]  # rating, score and posterior
 
@@ -66,8 +68,8 @@ def cross_validate(
     if folds < 2:
         return None
     listener, sentences, groups = Listener(model), [], list(zip(examples, numbers % folds, strict=True))
-    for fold in range(folds):
-        calibration = fit_calibration(model, [example for example, group in groups if group != fold])
+    others = ([example for example, group in groups if group != fold] for fold in range(folds))
+    for fold, calibration in enumerate(on_threads(partial(fit_calibration, model), others)):
         sentences += [
             sentence_score(listener, item, evidence, calibration)._replace(speaker=speaker_of[item.id])
             for (item, evidence, _, spoilt), group in groups

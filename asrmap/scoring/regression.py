@@ -1,11 +1,13 @@
 """A small regularised regression onto a bounded scale: linear, plus one hidden layer."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from asrmap.arrays import Floats
+from asrmap.threads import on_threads
 
 TOP = 10.0  # of the scale
 ITERATIONS = 80
@@ -48,7 +50,8 @@ class Regressor:
         scale = np.sqrt(np.average(np.square(inputs - centre), axis=0, weights=weights)) + 1e-6
         low, high = np.quantile(inputs, [0.001, 0.999], axis=0)
         scaled = _scaled(inputs, low, high, centre, scale).astype(np.float32)
-        members = [_fit_one(scaled, shares, weights.astype(np.float32), settings, n) for n in range(settings.members)]
+        fit_one = partial(_fit_one, scaled, shares, weights.astype(np.float32), settings)
+        members = on_threads(fit_one, range(settings.members))
         linear, hidden, output = zip(*members, strict=True)
         averaged = np.mean(linear, axis=0), np.hstack(hidden), np.concatenate(output) / len(members)
         return Regressor(low, high, centre, scale, *averaged)
