@@ -7,6 +7,7 @@ from dataclasses import fields, is_dataclass
 from functools import cache, partial, reduce
 from importlib import import_module
 from itertools import chain
+from pathlib import Path
 from types import FunctionType, MethodType
 from typing import Any
 
@@ -38,6 +39,8 @@ def taken_apart(value: Any) -> tuple[str, Iterable[Any]]:
         return "scalar", [np.asarray(value)]
     if kind is bytes:
         return "bytes", [np.frombuffer(value, np.uint8)]
+    if isinstance(value, Path):
+        return "path", [str(value)]
     if kind is partial:
         return "partial", [value.func, value.args, value.keywords]
     if kind is MethodType:
@@ -55,6 +58,8 @@ def put_together(name: str, parts: list[Any], *, functions: bool) -> Any:
         return items if name == "dict" else Counter(items)
     if name in ("scalar", "bytes"):
         return parts[0][()] if name == "scalar" else parts[0].tobytes()
+    if name == "path":
+        return Path(*parts)
     if functions and name in ("function", "partial"):
         return _pass_function(*parts) if name == "function" else partial(parts[0], *parts[1], **parts[2])
     kind, attributes = _record_type(name)

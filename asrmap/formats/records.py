@@ -8,6 +8,8 @@ code. Only a job file may name functions.
 import json
 import zipfile
 from collections.abc import Callable
+from dataclasses import replace
+from functools import lru_cache
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, Literal
@@ -20,6 +22,8 @@ from asrmap import __version__
 from asrmap.errors import InputError
 from asrmap.formats.archive import read_archive
 from asrmap.formats.record_parts import Unwritable, put_together, taken_apart
+from asrmap.hmm.tree import Node
+from asrmap.hmm.tying import TreeTying
 
 VERSION = 1
 
@@ -44,6 +48,8 @@ def _digest(value: Any, state_of: Callable[[Any], object], seen: dict[int, tuple
         digest.update(f"{value.dtype.str}{value.shape}".encode())
     elif plain := _as_json(value):
         digest = sha256(f"{type(value).__name__}{plain}".encode())
+    elif isinstance(value, TreeTying) and value.tree is not None:
+        digest = sha256(f"{_tree_digest(value.tree)}{fingerprint(replace(value, tree=None))}".encode())
     else:
         kind, parts = taken_apart(value)
         names = [repr(part) if type(part) in _SCALARS else _digest(part, state_of, seen) for part in parts]
@@ -54,6 +60,11 @@ def _digest(value: Any, state_of: Callable[[Any], object], seen: dict[int, tuple
         digest = sha256(ascii((kind, names, state_of(value))).encode())
     seen[id(value)] = value, digest.hexdigest()
     return seen[id(value)][1]
+
+
+@lru_cache(2)  # a tree has many nodes, and lasts through many passes
+def _tree_digest(tree: Node) -> str:
+    return fingerprint(tree)
 
 
 def _as_json(value: Any) -> str | None:

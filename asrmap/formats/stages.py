@@ -74,6 +74,8 @@ class Stage:
 
 def _files_read(source: Any) -> list[str]:
     """The file that audio or features come from; for a command, each of its words may be one."""
+    if isinstance(source, Path):
+        return [str(source)]
     if isinstance(source, Recording):
         if source.command is None:
             return [source.path]

@@ -70,6 +70,7 @@ def find_takes(path: str | Path, *, without: str | Path | None = None) -> dict[s
     path = Path(path)
     if not path.exists():
         raise InputError(path, "does not exist; give a folder of recordings")
+    path = path.absolute()  # a cluster's workers have other working folders
     files = path.rglob("*") if path.is_dir() else (file for file in path.parent.iterdir() if file.stem == path.stem)
     if without is not None and path.resolve() in (inner := Path(without).resolve()).parents:
         files = (file for file in files if inner not in file.resolve().parents)

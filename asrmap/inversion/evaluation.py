@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -100,25 +101,36 @@ def cross_validate(
     """
     if len(utterances) < 2 * folds:
         raise AsrmapError(f"too little data: {len(utterances)} utterances, and {folds} folds need {2 * folds}")
-
-    def run_fold(fold: int) -> dict[int, dict[str, Floats]]:
-        training = [index for index in range(len(utterances)) if index % folds != fold]
-        held_out = range(fold, len(utterances), folds)
-        articulated = [utterances[index] for index in (training[::2] if others else training)]
-        reference = train_reference(articulated, analysis, layout, mixtures=mixtures, seed=seed)
-        found = {index: {"reference": reference.invert(utterances[index].cepstra)} for index in held_out}
-        if others:
-            pairs = [others[index] for index in training[1::2]], [utterances[index].cepstra for index in training[1::2]]
-            chained = concatenated(reference, *pairs, seed=seed)
-            models = {
-                "baseline": reference,
-                "concatenation": chained,
-                "unification": unified(chained, *pairs, articulated),
-            }
-            for index in held_out:
-                path = align(others[index], utterances[index].cepstra, chained.voice)
-                found[index] |= {name: retimed(model.invert(others[index]), *path) for name, model in models.items()}
-        return found
-
+    run_fold = partial(_fold, utterances, others, analysis, layout, folds=folds, mixtures=mixtures, seed=seed)
     results = {index: found for fold in map_shards(run_fold, range(folds)) for index, found in fold.items()}
     return Estimates(utterances, {name: [results[index][name] for index in sorted(results)] for name in results[0]})
+
+
+def _fold(
+    utterances: Sequence[Spoken],
+    others: Sequence[Floats],
+    analysis: KaldiAnalysis,
+    layout: Layout,
+    fold: int,
+    *,
+    folds: int,
+    mixtures: int | None,
+    seed: int,
+) -> dict[int, dict[str, Floats]]:
+    training = [index for index in range(len(utterances)) if index % folds != fold]
+    held_out = range(fold, len(utterances), folds)
+    articulated = [utterances[index] for index in (training[::2] if others else training)]
+    reference = train_reference(articulated, analysis, layout, mixtures=mixtures, seed=seed)
+    found = {index: {"reference": reference.invert(utterances[index].cepstra)} for index in held_out}
+    if others:
+        pairs = [others[index] for index in training[1::2]], [utterances[index].cepstra for index in training[1::2]]
+        chained = concatenated(reference, *pairs, seed=seed)
+        models = {
+            "baseline": reference,
+            "concatenation": chained,
+            "unification": unified(chained, *pairs, articulated),
+        }
+        for index in held_out:
+            path = align(others[index], utterances[index].cepstra, chained.voice)
+            found[index] |= {name: retimed(model.invert(others[index]), *path) for name, model in models.items()}
+    return found

@@ -1,10 +1,15 @@
 import json
+import os
 import shutil
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 
 import numpy as np
 import pytest
 
+import asrmap
 from asrmap.formats.audio import read_audio, write_audio
+from tests.recipes import result_of, write_queue
 
 
 @pytest.fixture(autouse=True)
@@ -42,6 +47,21 @@ def test_from_audio_to_audio(cli, voices, shared, tmp_path):
     assert found["distortion"] < found["unconverted_distortion"] - 1
     assert abs(found["pitch_difference"]) < 3 and 0.7 < found["variance_ratio"] < 1.8
     assert found["phone_accuracy"] > 0 and -20 < found["pronunciation"] < 0
+
+
+def test_job_arrays_and_workers_elsewhere_give_the_local_result(cli, voices, tmp_path, monkeypatch):
+    source, target = voices("bdl", 1, 2, 3).name, voices("slt", 1, 2, 3).name
+    write_queue(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    training, queue = ("voice", "train", source, target, "--method", "guise"), ("--cmd", "./queue.sh")
+    assert "3 shards; logs in" in cli(*training, "queued.voice", *queue).err
+    cli(*training, "local.voice")
+    assert (tmp_path / "queued.voice").read_bytes() == (tmp_path / "local.voice").read_bytes()
+    spoken = voices("bdl", 5).name
+    assert "1 shards; logs in" in cli("voice", "convert", "local.voice", spoken, "queued", *queue).err
+    with ProcessPoolExecutor(1, get_context("spawn"), os.chdir, [tmp_path / target]) as pool, asrmap.parallel(1, pool):
+        asrmap.convert_voice("local.voice", spoken, "elsewhere")
+    assert result_of(tmp_path / "queued") == result_of(tmp_path / "elsewhere") != {}
 
 
 def test_errors_name_their_cause(cli, voices, tmp_path):
