@@ -14,6 +14,7 @@ import shutil
 import sys
 from pathlib import Path
 
+import speed_commands
 import speed_kaldi
 import speed_libraries
 import speed_scale
@@ -21,7 +22,7 @@ from speed_data import Bench
 from speed_timing import Failed
 from threadpoolctl import threadpool_limits
 
-ROWS = speed_kaldi.ROWS | speed_libraries.ROWS | speed_scale.ROWS
+ROWS = speed_kaldi.ROWS | speed_libraries.ROWS | speed_scale.ROWS | speed_commands.ROWS
 
 
 def main() -> int:
@@ -32,15 +33,15 @@ def main() -> int:
     parser.add_argument("--short", type=float, default=3, help="minutes of the short size")
     parser.add_argument("--long", type=float, default=60, help="minutes of the long size")
     parser.add_argument("--full", action="store_true", help="give the slow peers the long size, not a tenth of it")
+    parser.add_argument("--ema", type=Path, help="a folder from egs/mocha/simulate.py, to time `asrmap invert` on")
     options = parser.parse_args()
     if unknown := set(options.rows) - ROWS.keys():
         parser.error(f"no row is called {', '.join(sorted(unknown))}; choose from {' '.join(ROWS)}")
     if not shutil.which("gmm-copy") or not (options.data / "bootstrap").is_dir():
         parser.error("needs Kaldi's programs on PATH, and a folder bootstrap/ in DATA")
     slow = options.long if options.full else max(options.short, options.long / 10)
-    bench = Bench(
-        options.data.resolve() / "bootstrap", options.work.resolve(), options.short, options.long, slow, options.full
-    )
+    sizes, ema = (options.short, options.long, slow, options.full), options.ema and options.ema.resolve()
+    bench = Bench(options.data.resolve() / "bootstrap", options.work.resolve(), *sizes, ema)
 
     print("| job | minutes | peer | ours, s | peer, s | ratio | ours, MB | peer, MB | answers |\n" + "|---" * 9 + "|")
     status = 0

@@ -48,23 +48,24 @@ class Bench:
     long: float
     slow: float  # the long size of a row whose peer is slow
     full: bool
+    ema: Path | None
     _warm: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:
         (self.work / "wav").mkdir(parents=True, exist_ok=True)
 
-    def shell(self, line: str, cores: int = 1) -> Timing:
-        return shell(line, self.work, cores=cores)
+    def shell(self, line: str, cores: int = 1, together: bool = False) -> Timing:
+        return shell(line, self.work, cores=cores, together=together)
 
-    def asrmap(self, command: str, inputs: str, out: str, nj: int = 1) -> Timing:
+    def asrmap(self, command: str, inputs: str, out: str, nj: int = 1, together: bool = False) -> Timing:
         """Time a command. The first of its kind comes after a small run, which compiles what it needs."""
         if command not in self._warm:
             self._warm.add(command)
             small, model = self.speech(0.3), self.model
-            before = f"{model} {small}" if command in ("align", "recognize") else small
+            before = f"{model} {small}" if command in ("align", "recognize", "adapt") else small
             self.shell(f"asrmap {command} {before} lexicon.txt warm-{command} --force", cores=2)
         self.shell(f"rm -rf {out}")
-        return self.shell(f"asrmap {command} {inputs} {out} --nj {nj}", cores=nj)
+        return self.shell(f"asrmap {command} {inputs} {out} --nj {nj}", cores=nj, together=together)
 
     def shared(self, name: str) -> str:
         return shlex.quote(str(self.data / name))

@@ -19,7 +19,7 @@ LARGE_STATES, LARGE_MIXTURE = 10_000, 20
 
 def _align(bench: Bench, corpus: str, nj: int = 2, model: str = "model") -> tuple[Timing, list[list[str]]]:
     """The timing, and the lines of words.ctm."""
-    timing = bench.asrmap("align", f"{model} {corpus} lexicon.txt", "aligned", nj)
+    timing = bench.asrmap("align", f"{model} {corpus} lexicon.txt", "aligned", nj, together=True)
     return timing, rows(bench.work / "aligned/words.ctm")
 
 
@@ -28,11 +28,19 @@ def _all_words(bench: Bench, corpus: str, found: list[list[str]]) -> tuple[bool,
     return len(found) == count, f"{len(found)} of {count} words"
 
 
+def _inputs(bench: Bench, command: str, corpus: str) -> str:
+    return f"{'' if command in ('train', 'bootstrap') else bench.model} {corpus} lexicon.txt"
+
+
 def two_jobs(bench: Bench) -> Iterator[Line]:
-    sizes = ("align", bench.long, "phones.ctm"), ("recognize", bench.slow, "text"), ("train", bench.slow, "final.mdl")
-    for command, minutes, file in sizes:
-        inputs = f"{'' if command == 'train' else bench.model} {bench.speech(minutes)} lexicon.txt"
-        one, two = (bench.asrmap(command, inputs, f"jobs-{nj}", nj) for nj in (1, 2))
+    runs = [("align", bench.long, "phones.ctm"), ("recognize", bench.slow, "text"), ("train", bench.slow, "final.mdl")]
+    runs += [("adapt", bench.long, "final.mdl"), ("bootstrap", bench.short, "final.mdl")]
+    if bench.full:
+        runs += [("bootstrap", bench.long, "final.mdl"), ("align", 10 * bench.long, "phones.ctm")]
+    for command, minutes, file in runs:
+        inputs = _inputs(bench, command, bench.speech(minutes))
+        turns = [[bench.asrmap(command, inputs, f"jobs-{nj}", nj) for nj in (1, 2)] for _ in range(3)]
+        one, two = (min(timings, key=lambda timing: timing.seconds) for timings in zip(*turns, strict=True))
         same = len({(bench.work / f"jobs-{nj}" / file).read_bytes() for nj in (1, 2)}) == 1
         yield Line(f"{command} --nj 2", minutes, two, same, f"the bytes of {file}", "--nj 1", one)
 
@@ -57,6 +65,13 @@ def hours(bench: Bench) -> Iterator[Line]:
     for name, size, corpus in (*corpora, (", one speaker", minutes, alone)):
         ours, found = _align(bench, corpus)
         yield Line(f"align --nj 2{name}", size, ours, *_all_words(bench, corpus, found))
+    for command in ("adapt", "train", "bootstrap") if bench.full else ():
+        for _, size, corpus in corpora:
+            ours = bench.asrmap(command, _inputs(bench, command, corpus), "ours", 2, together=True)
+            short = bench.speech(bench.short)
+            yield Line(
+                f"{command} --nj 2", size, ours, *_all_words(bench, short, _align(bench, short, model="ours")[1])
+            )
 
 
 def long_recording(bench: Bench) -> Iterator[Line]:
@@ -107,7 +122,7 @@ def large_source(bench: Bench) -> Iterator[Line]:
     size = f"{model.state_count} states, {model.gaussian_count} Gaussians"
     ours, found = _align(bench, corpus, model=large)
     yield Line(f"align --nj 2 with {size}", bench.short, ours, *_all_words(bench, corpus, found))
-    ours = bench.asrmap("bootstrap", f"--source {large} {corpus} lexicon.txt", "ours", 2)
+    ours = bench.asrmap("bootstrap", f"--source {large} {corpus} lexicon.txt", "ours", 2, together=True)
     found = _align(bench, corpus, model="ours")[1]
     yield Line(f"bootstrap --nj 2 from {size}", bench.short, ours, *_all_words(bench, corpus, found))
 

@@ -12,10 +12,24 @@ from typing import Any
 # A process inherits its parent's peak memory, so a small one starts the work and measures it.
 _METER = """
 import os, resource, subprocess, sys, time
+from pathlib import Path
+
+def shares(process):
+    try:
+        children = " ".join(file.read_text() for file in Path(f"/proc/{process}/task").glob("*/children"))
+        own = Path(f"/proc/{process}/smaps_rollup").read_text().split("Pss:")[1].split()[0]
+    except (OSError, IndexError):  # it has just ended
+        return 0
+    return int(own) + sum(map(shares, children.split()))
+
 os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-int(sys.argv[1]):])
-started = time.perf_counter()
-status = subprocess.call(["bash", "-e", "-o", "pipefail", "-c", sys.argv[2]])
-print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024, file=sys.stderr)
+started, together = time.perf_counter(), 0
+shell = subprocess.Popen(["bash", "-e", "-o", "pipefail", "-c", sys.argv[3]])
+while sys.argv[2] == "True" and shell.poll() is None:
+    together = max(together, shares(shell.pid))
+    time.sleep(0.1)
+status, seconds = shell.wait(), time.perf_counter() - started
+print(seconds, max(together, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss) / 1024, file=sys.stderr)
 sys.exit(status)
 """
 
@@ -33,10 +47,11 @@ class Timing:
     answer: Any
 
 
-def shell(line: str, folder: Path, *, cores: int = 1) -> Timing:
+def shell(line: str, folder: Path, *, cores: int = 1, together: bool = False) -> Timing:
+    """`together` also adds up the memory of all processes ten times a second, counting shared pages once."""
     path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
     environment = os.environ | {"PATH": path, "LC_ALL": "C", "OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
-    call = [sys.executable, "-S", "-c", _METER, str(cores), line]
+    call = [sys.executable, "-S", "-c", _METER, str(cores), str(together), line]
     done = subprocess.run(call, cwd=folder, env=environment, capture_output=True, encoding="utf-8", errors="replace")
     if done.returncode:
         raise Failed(f"{line}\n{done.stderr[-1500:]}")
