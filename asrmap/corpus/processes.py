@@ -1,5 +1,6 @@
 """Forked workers for one pass. They inherit its model and shards, and only results travel."""
 
+import ctypes
 import multiprocessing
 import os
 import signal
@@ -8,7 +9,7 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from asrmap.errors import AsrmapError
@@ -26,6 +27,8 @@ def can_fork() -> bool:
 @contextmanager
 def forked(job: Callable[[int], Any], count: int) -> Iterator[Callable[[int], Future[Any]]]:
     """Yield a function that starts the job with a given number on one of `count` processes."""
+    with suppress(AttributeError):  # glibc keeps what was freed, and each worker would come to own a copy of that
+        ctypes.CDLL(None).malloc_trim(0)
     try:
         with ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _begin, (job,)) as pool:
             yield lambda number: pool.submit(_run, number)

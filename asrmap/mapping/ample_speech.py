@@ -41,10 +41,11 @@ def with_own_training(
     """From an adapted model and the speech aligned with it. `fit_transform` lets its LDA matrix change."""
     fit_transform = fit_transform and adapted.front_end.transform is not None
     triphones = adapted.tying.context_dependent
+    plan = Plan("tri", most_gaussians=max(assembly.max_gaussians, Assembly.max_gaussians))  # more would be merged away
     if fit_transform and triphones and speech.minutes >= OWN_LDA_MINUTES:
         deltas = replace(adapted.front_end, delta_order=2, splice=(0, 0), transform=None)
         flat = replace(flat_model(target.units, target.topologies, deltas, speech), ipa=target.ipa)
-        own, own_speech = train_model(flat, speech, Plan("tri", lda=True), flat=True)
+        own, own_speech = train_model(flat, speech, replace(plan, lda=True), flat=True)
         adapted = cross_on_paths(adapted, own.front_end, speech)
         adapted = adapted_to(adapted, gather(adapted, own_speech.changed(partial(retie, adapted))), adaptation)
     else:
@@ -53,7 +54,7 @@ def with_own_training(
             adapted, speech = adapt_model(adapted, speech, replace(adaptation, iterations=1))
         if not triphones:  # monophones have so few states that adaptation is as good as training
             return adapted, speech
-        own = train_model(adapted, speech, Plan("tri"), flat=False)[0]
+        own = train_model(adapted, speech, plan, flat=False)[0]
 
     share = min(speech.minutes / (speech.minutes + EQUAL_MINUTES), MOST_OWN_SHARE)
     both, shares = Sources({"adapted": adapted, "own": own}), {"adapted": 1 - share, "own": share}

@@ -1,7 +1,8 @@
 """Statistics of aligned speech, and the models that they give."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
+from operator import add
 
 import numpy as np
 
@@ -43,13 +44,13 @@ def gather(model: AcousticModel, speech: Speech) -> ModelStatistics:
 
 
 def _gather_shard(model: AcousticModel, shard: Shard) -> ModelStatistics:
-    first, *rest = (
+    parts = (
         ModelStatistics(
             accumulate_aligned(model.bank, frames.features, frames.states), count_transitions(model, frames.paths)
         )
         for frames in aligned_frames(shard, model.front_end)
     )
-    return sum(rest, first)
+    return reduce(add, parts)
 
 
 def variance_floor(bank: MixtureBank) -> Floats:

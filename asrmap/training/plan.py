@@ -1,6 +1,7 @@
 """The stages of `asrmap train`, and their sizes for a given amount of speech."""
 
 import logging
+import math
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -29,6 +30,7 @@ class Plan:
     gaussians: int | None = None
     iterations: int | None = None
     parameters: set[str] = field(default_factory=lambda: set(PARAMETERS))
+    most_gaussians: float = math.inf  # of triphones, however much speech there is
 
     def __post_init__(self) -> None:
         if any(value is not None and value < 1 for value in (self.states, self.gaussians, self.iterations)):
@@ -58,7 +60,8 @@ def train_model(model: AcousticModel, speech: Speech, plan: Plan, *, flat: bool)
             model = replace(model, front_end=lda_front_end(model, speech, LDA_CONTEXT, LDA_DIMENSION))
         count = plan.iterations or 16
         rotate = range(2, count // 2, 2) if plan.lda else ()
-        schedule = Schedule(count, plan.gaussians or int(300 * minutes**0.75), range(5, count, 5), rotate)
+        gaussians = plan.gaussians or int(min(300 * minutes**0.75, plan.most_gaussians))
+        schedule = Schedule(count, gaussians, range(5, count, 5), rotate)
         model, speech = train_triphones(model, speech, topologies, plan.states or int(100 * minutes**0.55), schedule)
     return model, align_speech(model, speech)
 

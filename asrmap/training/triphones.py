@@ -1,8 +1,7 @@
 """A new tree for a model, from aligned speech."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 
@@ -18,7 +17,7 @@ from asrmap.hmm.tree import CENTRE, CLASS, Node
 from asrmap.hmm.tying import TreeTying
 from asrmap.hmm.units import Units
 from asrmap.signal.front_end import FrontEnd
-from asrmap.training.alignment import aligned_frames, is_speech
+from asrmap.training.alignment import AlignedFrames, aligned_frames, is_speech
 from asrmap.training.flat_start import Topologies, phone_roots
 from asrmap.training.questions import questions_for
 from asrmap.training.speech import Speech
@@ -27,27 +26,35 @@ from asrmap.training.spoken import Shard
 MIN_STATE_FRAMES = 60
 
 
-def merged_events(parts: Sequence[Events]) -> Events:
-    contexts, totals = (np.vstack(column) for column in zip(*parts, strict=True))
+def merged_events(first: Events, second: Events) -> Events:
+    """In each of the two, no context may occur twice."""
+    contexts, event = _distinct(np.vstack([first.contexts, second.contexts]))
+    totals = np.zeros((len(contexts), first.totals.shape[1]), first.totals.dtype)
+    totals[event[: len(first.contexts)]] = first.totals
+    totals[event[len(first.contexts) :]] += second.totals
+    return Events(contexts, totals)
+
+
+def _distinct(contexts: Ints) -> tuple[Ints, Ints]:
     codes = np.ravel_multi_index(tuple(contexts.T), tuple(contexts.max(axis=0) + 1))
     _, first, event = np.unique(codes, return_index=True, return_inverse=True)
-    return Events(contexts[first], summed_by(event, totals))
+    return contexts[first], event
 
 
 def speech_events(speech: Speech, front_end: FrontEnd, topologies: Topologies) -> Events:
-    events = None
-    for found in map_shards(partial(_shard_events, front_end, topologies), speech.aligned_shards()):
-        events = merged_events([events, found]) if events else found
-    assert events
-    return events
+    shards = map_shards(partial(_shard_events, front_end, topologies), speech.aligned_shards())
+    contexts, totals = reduce(merged_events, shards)
+    return Events(contexts, totals.astype(np.float64))
 
 
 def _shard_events(front_end: FrontEnd, topologies: Topologies, shard: Shard) -> Events:
-    parts = [
-        Events(with_classes(one.contexts, topologies), polynomial_terms(one.features))
-        for one in aligned_frames(shard, front_end)
-    ]
-    return merged_events(parts)
+    return reduce(merged_events, (_events_of(frames, topologies) for frames in aligned_frames(shard, front_end)))
+
+
+def _events_of(frames: AlignedFrames, topologies: Topologies) -> Events:
+    """In single precision, as hours of speech have very many contexts."""
+    contexts, event = _distinct(with_classes(frames.contexts, topologies))
+    return Events(contexts, summed_by(event, polynomial_terms(frames.features)).astype(np.float32))
 
 
 def with_classes(contexts: Ints, topologies: Topologies) -> Ints:
@@ -102,11 +109,11 @@ def with_new_tree(
 ) -> AcousticModel:
     """Triphones with one Gaussian for each state. By default each step of each phone is a root."""
     roots = roots or phone_roots(model.units, topologies)
-    seen = speech_events(speech, model.front_end, topologies)
+    events = speech_events(speech, model.front_end, topologies)
     # Each step of each unit gets a trace of the average frame, so that those which never occur have a state too.
     everywhere = np.array([(0, unit, 0, number) for unit, row in enumerate(roots) for number in range(len(row))])
-    average = seen.totals.sum(axis=0) / seen.totals[:, 0].sum()
-    events = merged_events([seen, Events(everywhere, np.tile(1e-3 * average, (len(everywhere), 1)))])
+    average = events.totals.sum(axis=0) / events.totals[:, 0].sum()
+    events = merged_events(events, Events(everywhere, np.tile(1e-3 * average, (len(everywhere), 1))))
     tree, states = tie_events(
         events, model.units, roots, dict(model.ipa), max_states=max_states, min_count=MIN_STATE_FRAMES
     )
