@@ -5,7 +5,7 @@ from typing import Any
 
 from asrmap.commands import COMMANDS
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Public names and their modules, imported on first use so that the command line starts quickly.
 _MODULES = {command.function: command.module for command in COMMANDS} | {

@@ -66,7 +66,7 @@ echo "--norm-vars=$norm_vars $cmvn_opts" > "$work/features/cmvn_opts"
 asrmap check-features "$data" "$work/features" || { echo "$0: checked against $mfcc_config" >&2; exit 1; }
 
 options=(--front-end "$work/features" --format kaldi --nj "$nj" --force)
-# Threads do what a plain run.pl would, without starting processes for each pass.
+# --nj alone does what a plain run.pl would, without starting Python for each pass.
 [[ $cmd =~ ^([^[:space:]]*/)?run\.pl$ ]] || options+=(--cmd "$cmd")
 [ -z "$stage" ] || options+=("--stage=$stage")
 [ -z "$totgauss" ] || options+=(--max-gaussians "$totgauss")
