@@ -5,8 +5,6 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
 from asrmap.arrays import Floats
 from asrmap.errors import AsrmapError
 from asrmap.gmm.mixture import MixtureBank
@@ -65,7 +63,7 @@ class AcousticModel:
         return sum(bank.dimension for bank in self.streams)
 
     def hmm(self, unit: int, left: int = NO_UNIT, right: int = NO_UNIT) -> Hmm:
-        return self.tying.lookup(np.array([left]), np.array([unit]), np.array([right])).hmm(0)
+        return self.tying.hmm(left, unit, right)
 
     def with_bank(self, bank: MixtureBank) -> "AcousticModel":
         return replace(self, streams=(bank,), stream_weights=None, unadapted=None)

@@ -1,6 +1,6 @@
 """Counting and re-estimating transition probabilities."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,18 +14,19 @@ from asrmap.hmm.tying import ListTying, StepTransitions, TreeTying, Tying
 FLOOR = 0.01  # of an arc that exists, as in Kaldi
 
 
-def count_transitions(model: AcousticModel, paths: Iterable[Path]) -> Floats:
+def count_transitions(model: AcousticModel, paths: Sequence[Path]) -> Floats:
     """(states, S, S + 2): how often each state, at each step, went to each place in the layout of `HmmBatch`."""
     tying = model.tying
     topologies = tying.topologies if isinstance(tying, TreeTying) else [hmm.topology for hmm in tying.hmms]
     steps = max(len(topology) for topology in topologies if topology)
     shape = model.state_count, steps, steps + 2
-    cells = [np.zeros(0, np.int64)]
-    for path in paths:
-        following = np.append(path.steps[1:] + 1, 0)
-        following[path.edges[1:] - 1] = steps + 1
-        cells.append(np.ravel_multi_index((path.states, path.steps, following), shape))
-    return np.bincount(np.concatenate(cells), minlength=np.prod(shape)).reshape(shape).astype(float)
+    if not paths:
+        return np.zeros(shape)
+    states, taken = np.concatenate([path.states for path in paths]), np.concatenate([path.steps for path in paths])
+    following = np.append(taken[1:] + 1, 0)
+    following[np.concatenate([np.diff(path.edges) for path in paths]).cumsum() - 1] = steps + 1
+    cells = np.ravel_multi_index((states, taken, following), shape)
+    return np.bincount(cells, minlength=np.prod(shape)).reshape(shape).astype(float)
 
 
 def step_transitions(tying: TreeTying) -> StepTransitions:

@@ -3,14 +3,17 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
 
 from asrmap.arrays import Floats, Ints
 from asrmap.hmm.topology import Hmm, HmmBatch, Topology, padded_rows, padded_transitions
-from asrmap.hmm.tree import CENTRE, CLASS, LEFT, RIGHT, FlatTree, Node, Split, Table, leaves, restrict, walk
+from asrmap.hmm.tree import CENTRE, CLASS, LEFT, RIGHT, Node, Split, Table, leaves, restrict, walk
 from asrmap.hmm.units import NO_UNIT
+
+if TYPE_CHECKING:
+    from asrmap.hmm.flat_tree import FlatTree
 
 
 class StepTransitions(NamedTuple):
@@ -60,10 +63,18 @@ class TreeTying:
         return any(isinstance(node, Split | Table) and node.key in (LEFT, RIGHT) for node in walk(self.tree))
 
     @cached_property
-    def _arrays(self) -> tuple[FlatTree, Ints, Floats]:
-        classes = padded_rows([topology.classes if topology else () for topology in self.topologies])
-        flat = FlatTree.of(self.tree, max(len(self.topologies), int(classes.max()) + 1))
-        return flat, classes, padded_transitions(self.topologies)
+    def _classes(self) -> Ints:
+        return padded_rows([topology.classes if topology else () for topology in self.topologies])
+
+    @cached_property
+    def _transitions(self) -> Floats:
+        return padded_transitions(self.topologies)
+
+    @cached_property
+    def _flat(self) -> "FlatTree":
+        from asrmap.hmm.flat_tree import FlatTree  # reading a model needs no Numba
+
+        return FlatTree.of(self.tree, max(len(self.topologies), int(self._classes.max()) + 1))
 
     @cached_property
     def _trained_codes(self) -> Ints:
@@ -71,9 +82,10 @@ class TreeTying:
 
     def states(self, left: Ints, centre: Ints, right: Ints) -> Ints:
         """(N, S): the states of each unit in its context, padded with -1. One that the model lacks is all -1."""
-        flat, classes, _ = self._arrays
-        states = flat.answers(np.stack([left, centre, right], axis=1), classes)
-        states[((states < 0) & (classes[centre] >= 0)).any(axis=1)] = -1
+        return self._whole(centre, self._flat.answers(np.stack([left, centre, right], axis=1), self._classes))
+
+    def _whole(self, centre: Ints, states: Ints) -> Ints:
+        states[((states < 0) & (self._classes[centre] >= 0)).any(axis=1)] = -1
         return states
 
     def kinds(self, left: Ints, centre: Ints, right: Ints) -> Ints:
@@ -82,7 +94,16 @@ class TreeTying:
 
     def lookup(self, left: Ints, centre: Ints, right: Ints) -> HmmBatch:
         """The HMM of each unit in its context."""
-        states, transitions = self.states(left, centre, right), self._arrays[2][centre]
+        return self._with_transitions(centre, self.states(left, centre, right))
+
+    def hmm(self, left: int, unit: int, right: int) -> Hmm:
+        known, centre = {LEFT: left, CENTRE: unit, RIGHT: right}, np.array([unit])
+        found = [restrict(self.tree, known | {CLASS: n}) if n >= 0 else None for n in self._classes[unit].tolist()]
+        states = np.array([[-1 if state is None else state for state in found]])
+        return self._with_transitions(centre, self._whole(centre, states)).hmm(0)
+
+    def _with_transitions(self, centre: Ints, states: Ints) -> HmmBatch:
+        transitions = self._transitions[centre]
         if self.trained:
             item, step = np.nonzero(states >= 0)
             codes = step_codes(centre[item], step, states[item, step])
@@ -145,6 +166,9 @@ class ListTying:
     def lookup(self, left: Ints, centre: Ints, right: Ints) -> HmmBatch:
         chosen = self.kinds(left, centre, right)[:, 0]
         return HmmBatch(self._batch.states[chosen], self._batch.transitions[chosen])
+
+    def hmm(self, left: int, unit: int, right: int) -> Hmm:
+        return self._batch.hmm(self.index(left, unit, right))
 
     def step_states(self, unit: int) -> list[list[int]]:
         """For each step of a unit, the states that it has in any context."""

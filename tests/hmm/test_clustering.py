@@ -9,7 +9,7 @@ from scipy.stats import norm
 from asrmap.corpus.workers import parallel
 from asrmap.gmm.density import polynomial_terms
 from asrmap.hmm.clustering import Events, grow_tree
-from asrmap.hmm.tree import FlatTree
+from asrmap.hmm.flat_tree import FlatTree
 
 UNITS, FRAMES_EACH = 7, 6
 
