@@ -92,7 +92,7 @@ def train_voice(
     if model is not None and method != "posterior":
         raise UsageError("--model is for --method posterior")
     batch, ema = Batch(max_failed), EmaOptions(ema_rate, ema_unit)
-    with result_file(out, force=force) as file:
+    with result_file(out, force=force) as file, parallel(nj):
         takes = find_takes(source), find_takes(target)
         pairs = paired(*takes) if method == "voice" else {}
         rate = common_rate(*takes, resample=resample)
@@ -105,8 +105,7 @@ def train_voice(
             sources, targets = [ours.speech[name] for name in kept], [theirs.speech[pairs[name]] for name in kept]
             trained = train_parallel(sources, targets, rate, mixtures=mixtures, seed=seed)
         elif method in ("accent", "posterior"):
-            with parallel(nj):
-                keys = (_keys(acoustic, ours), _keys(acoustic, theirs)) if acoustic else None
+            keys = (_keys(acoustic, ours), _keys(acoustic, theirs)) if acoustic else None
             trained = train_accent(sources, targets, rate, keys=keys, mixtures=mixtures, seed=seed)
         elif method in ("articulatory", "equivalent"):
             tracks = _tracks(ours, ema, batch)

@@ -8,8 +8,9 @@ import numpy as np
 from asrmap.arrays import Floats, Ints, offsets_of
 from asrmap.gmm.density import component_scorer, to_posteriors
 from asrmap.gmm.mixture import Mixture, MixtureBank
+from asrmap.threads import on_threads
 
-BLOCK_FRAMES = 2048
+BLOCK_FRAMES, BLOCKS_AT_ONCE = 2048, 8
 NEGLIGIBLE_POSTERIOR = 1e-5
 
 
@@ -66,11 +67,16 @@ def weighted_statistics(frames: Floats, posteriors: Floats, *, full: bool, log_l
 def accumulate(mixture: Mixture, frames: Floats) -> Statistics:
     """The expectation step of EM, a block of frames at a time."""
     score, total = component_scorer(mixture), Statistics.zeros(mixture)
-    for start in range(0, len(frames), BLOCK_FRAMES):
+
+    def of_block(start: int) -> Statistics:
         block = frames[start : start + BLOCK_FRAMES]
         posteriors = score(block)
         fit = float(to_posteriors(posteriors).sum(dtype=np.float64))
-        total += weighted_statistics(block, posteriors, full=mixture.is_full, log_likelihood=fit)
+        return weighted_statistics(block, posteriors, full=mixture.is_full, log_likelihood=fit)
+
+    starts = range(0, len(frames), BLOCK_FRAMES)
+    for first in range(0, len(starts), BLOCKS_AT_ONCE):
+        total = sum(on_threads(of_block, starts[first : first + BLOCKS_AT_ONCE]), total)
     return total
 
 
