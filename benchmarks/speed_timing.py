@@ -40,7 +40,7 @@ class Failed(Exception):
 
 @dataclass(frozen=True)
 class Timing:
-    """Wall time, the peak memory of the largest process, and what was printed or returned."""
+    """Wall time, the peak memory of the largest process or of all together, and what was printed or returned."""
 
     seconds: float
     megabytes: float | None

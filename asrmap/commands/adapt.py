@@ -1,7 +1,6 @@
 """`asrmap adapt`"""
 
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -20,7 +19,7 @@ from asrmap.formats.models import ModelFormat, format_of, read_model, write_mode
 from asrmap.gmm.statistics import Priors
 from asrmap.hmm.model import AcousticModel
 from asrmap.training.adaptation import OFF, Adaptation, adapt_model
-from asrmap.training.alignment import align_shard
+from asrmap.training.alignment import align_speech
 from asrmap.training.retraining import PARAMETERS, parse_parameters
 from asrmap.training.speech import Speech
 from asrmap.training.transcripts import MAX_FAILED, transcripts_of, words_of
@@ -99,7 +98,7 @@ def adapt(
 
         start = replace(before, unadapted=before.speaker_independent.bank) if method == "fmllr" else before
         after, speech = adapt_model(start, speech, settings)
-        speech = speech.by_speaker().changed(partial(align_shard, after))
+        speech = align_speech(after, speech)
         check_failures(speech.failures, utterances, max_failed)
         write_model(after, folder, format, lexicon=entries)
         if transforms := {item.speaker: item.transform for item in speech if item.transform is not None}:
