@@ -61,11 +61,13 @@ class Bench:
         """Time a command. The first of its kind comes after a small run, which compiles what it needs."""
         if command not in self._warm:
             self._warm.add(command)
-            small, model = self.speech(0.3), self.model
-            before = f"{model} {small}" if command in ("align", "recognize", "adapt") else small
-            self.shell(f"asrmap {command} {before} lexicon.txt warm-{command} --force", cores=2)
+            self.shell(f"asrmap {command} {self.inputs(command, self.speech(0.3))} warm-{command} --force", cores=2)
         self.shell(f"rm -rf {out}")
         return self.shell(f"asrmap {command} {inputs} {out} --nj {nj}", cores=nj, together=together)
+
+    def inputs(self, command: str, corpus: str) -> str:
+        model = self.model  # which also writes the lexicon
+        return f"{'' if command in ('train', 'bootstrap') else model} {corpus} lexicon.txt"
 
     def shared(self, name: str) -> str:
         return shlex.quote(str(self.data / name))

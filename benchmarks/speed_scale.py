@@ -28,17 +28,13 @@ def _all_words(bench: Bench, corpus: str, found: list[list[str]]) -> tuple[bool,
     return len(found) == count, f"{len(found)} of {count} words"
 
 
-def _inputs(bench: Bench, command: str, corpus: str) -> str:
-    return f"{'' if command in ('train', 'bootstrap') else bench.model} {corpus} lexicon.txt"
-
-
 def two_jobs(bench: Bench) -> Iterator[Line]:
     runs = [("align", bench.long, "phones.ctm"), ("recognize", bench.slow, "text"), ("train", bench.slow, "final.mdl")]
     runs += [("adapt", bench.long, "final.mdl"), ("bootstrap", bench.short, "final.mdl")]
     if bench.full:
         runs += [("bootstrap", bench.long, "final.mdl"), ("align", 10 * bench.long, "phones.ctm")]
     for command, minutes, file in runs:
-        inputs = _inputs(bench, command, bench.speech(minutes))
+        inputs = bench.inputs(command, bench.speech(minutes))
         turns = [[bench.asrmap(command, inputs, f"jobs-{nj}", nj) for nj in (1, 2)] for _ in range(3)]
         one, two = (min(timings, key=lambda timing: timing.seconds) for timings in zip(*turns, strict=True))
         same = len({(bench.work / f"jobs-{nj}" / file).read_bytes() for nj in (1, 2)}) == 1
@@ -67,11 +63,10 @@ def hours(bench: Bench) -> Iterator[Line]:
         yield Line(f"align --nj 2{name}", size, ours, *_all_words(bench, corpus, found))
     for command in ("adapt", "train", "bootstrap") if bench.full else ():
         for _, size, corpus in corpora:
-            ours = bench.asrmap(command, _inputs(bench, command, corpus), "ours", 2, together=True)
+            ours = bench.asrmap(command, bench.inputs(command, corpus), "ours", 2, together=True)
             short = bench.speech(bench.short)
-            yield Line(
-                f"{command} --nj 2", size, ours, *_all_words(bench, short, _align(bench, short, model="ours")[1])
-            )
+            found = _align(bench, short, model="ours")[1]
+            yield Line(f"{command} --nj 2", size, ours, *_all_words(bench, short, found))
 
 
 def long_recording(bench: Bench) -> Iterator[Line]:

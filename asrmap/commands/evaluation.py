@@ -7,7 +7,7 @@ from asrmap.commands.inputs import check_failures
 from asrmap.formats.corpora import read_corpus
 from asrmap.hmm.model import AcousticModel
 from asrmap.phonetics.lexicon import Lexicon
-from asrmap.training.alignment import align_speech
+from asrmap.training.alignment import align_speech, sharded_for
 from asrmap.training.recognition import ErrorCounts, Recogniser
 from asrmap.training.speech import Speech
 from asrmap.training.transcripts import transcripts_of, words_of
@@ -47,7 +47,7 @@ class HeldOut:
 
     def fit(self, model: AcousticModel) -> Fit:
         recogniser = Recogniser.of_words(model, self.lexicon)
-        heard = self.speech.by_speaker().changed(recogniser.recognise)
+        heard = sharded_for(model, self.speech).changed(recogniser.recognise)
         errors = ErrorCounts.of((item.words, recogniser.heard(item)) for item in heard)
         return Fit(errors, align_speech(model, self.speech).log_likelihood)
 

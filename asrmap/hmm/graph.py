@@ -91,7 +91,8 @@ def compile_network(network: Network, grammar_scale: float | None = None) -> Gra
     sizes = (hmms.states >= 0).sum(axis=1)[hmm[leader]]
     owner, step = ragged_ranges(np.zeros_like(sizes), sizes)
     first_node = len(junctions) + offsets_of(sizes)
-    emitting = np.stack([hmms.states[hmm[leader][owner], step], step, unit[arc[leader]][owner]], axis=1)
+    owner_arc = arc[leader][owner]
+    emitting = np.stack([hmms.states[hmm[leader][owner], step], step, unit[owner_arc]], axis=1)
 
     def spread(block: Floats, rows: Ints) -> tuple[Ints, tuple[Ints, ...], Floats]:
         """The arcs of one part of the transition matrices, for each of the given rows."""
@@ -111,7 +112,7 @@ def compile_network(network: Network, grammar_scale: float | None = None) -> Gra
 
     nodes = np.vstack([np.tile([-1, 0, 0], (len(junctions), 1)), emitting])
     sources, targets, weights = (np.concatenate(column) for column in zip(*arcs, strict=True))
-    tags = np.r_[np.zeros(len(junctions), np.int64), tag[arc[leader]][owner]][targets]
+    tags = np.r_[np.zeros(len(junctions), np.int64), tag[owner_arc]][targets]
     graph = Graph.of(nodes, sources, targets, tags, weights, np.searchsorted(junctions, np.c_[starts, ends] * base**2))
     return _with_names(graph, *names) if naming.any() else graph
 

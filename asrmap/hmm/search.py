@@ -59,11 +59,8 @@ class Searcher:
             if score > -np.inf:
                 nodes = graph.targets[arcs]
                 starts = np.flatnonzero(graph.states[graph.sources[arcs]] < 0)
-                edges, units, tags = (
-                    np.append(starts, len(frames)),
-                    graph.units[nodes[starts]],
-                    graph.tags[arcs[starts]],
-                )
+                edges = np.append(starts, len(frames))
+                units, tags = graph.units[nodes[starts]], graph.tags[arcs[starts]]
                 return Path(graph.states[nodes], graph.steps[nodes], likelihoods, edges, units, tags, score)
         return None
 

@@ -20,8 +20,6 @@ def count_transitions(model: AcousticModel, paths: Sequence[Path]) -> Floats:
     topologies = tying.topologies if isinstance(tying, TreeTying) else [hmm.topology for hmm in tying.hmms]
     steps = max(len(topology) for topology in topologies if topology)
     shape = model.state_count, steps, steps + 2
-    if not paths:
-        return np.zeros(shape)
     states, taken = np.concatenate([path.states for path in paths]), np.concatenate([path.steps for path in paths])
     following = np.append(taken[1:] + 1, 0)
     following[np.concatenate([np.diff(path.edges) for path in paths]).cumsum() - 1] = steps + 1

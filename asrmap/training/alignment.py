@@ -36,8 +36,13 @@ def search_shards(model: AcousticModel, corpus: Corpus, fmllr: bool, *, spoken: 
     return corpus_shards(corpus, model.front_end, spoken=spoken, least=least)
 
 
+def sharded_for(model: AcousticModel, speech: Speech) -> Speech:
+    """Only a speaker-adapted model needs each speaker in one shard."""
+    return speech.by_speaker() if model.unadapted else speech
+
+
 def align_speech(model: AcousticModel, speech: Speech) -> Speech:
-    return (speech.by_speaker() if model.unadapted else speech).changed(partial(align_shard, model))
+    return sharded_for(model, speech).changed(partial(align_shard, model))
 
 
 def align_shard(model: AcousticModel, shard: Shard, silence: Silence = "optional", fmllr: bool = False) -> Shard:
